@@ -27,24 +27,26 @@
 //! # }
 //! ```
 
-pub mod fault;
+pub mod error;
 pub mod finding;
 pub mod model;
 mod runtime;
-pub mod schema;
+#[doc(hidden)]
+mod schema;
 
 pub mod config;
 pub mod event;
-pub mod layout;
-pub mod message;
+#[doc(hidden)]
+mod layout;
+#[doc(hidden)]
+mod message;
 
-pub mod format;
-
-pub mod ddl;
-pub mod engine;
-
-pub mod plan;
-
+#[doc(hidden)]
+mod format;
+#[doc(hidden)]
+mod hive;
+#[doc(hidden)]
+mod plan;
 pub mod report;
 
 pub mod aws;
@@ -52,8 +54,36 @@ pub mod catalog;
 pub mod queue;
 pub mod store;
 
-pub mod ops;
 pub mod pipeline;
+
+#[doc(hidden)]
+mod ops;
 
 pub mod cli;
 pub mod lambda;
+
+/// For this repository's tests, fuzzers and benchmarks. Nothing in here is stable.
+#[doc(hidden)]
+pub mod internals {
+    pub mod format {
+        pub use crate::format::*;
+    }
+    pub mod hive {
+        pub use crate::hive::*;
+    }
+    pub mod layout {
+        pub use crate::layout::*;
+    }
+    pub mod message {
+        pub use crate::message::*;
+    }
+    pub mod ops {
+        pub use crate::ops::*;
+    }
+    pub mod plan {
+        pub use crate::plan::*;
+    }
+    pub mod schema {
+        pub use crate::schema::*;
+    }
+}

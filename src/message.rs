@@ -39,22 +39,18 @@ pub struct Held {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "task", rename_all = "kebab-case")]
 pub enum FollowUp {
-    Carry(Carry),
+    #[serde(rename = "carry")]
+    Cascade(Cascade),
     /// Partitions have no version, so one write can undo another. These objects' partitions were just written,
     /// and are looked at again once every other writer has finished.
-    Recheck {
-        objects: Vec<ObjectEvent>,
-    },
+    Recheck { objects: Vec<ObjectEvent> },
     /// Drops a partition that is still empty after its grace period.
-    Drop {
-        table: TableId,
-        partition: Box<Partition>,
-    },
+    Drop { table: TableId, partition: Box<Partition> },
 }
 
 /// One pass that brings a table's partitions in step with its columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Carry {
+pub struct Cascade {
     pub table: TableId,
     /// The pending mark that this pass serves.
     pub mark: u64,

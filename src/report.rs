@@ -72,7 +72,8 @@ pub enum Change {
         location: String,
     },
     /// Counted, not listed, because a table may have millions.
-    PartitionsCarried {
+    #[serde(rename = "partitions-carried")]
+    PartitionsCascaded {
         table: TableId,
         count: usize,
     },

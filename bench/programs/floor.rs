@@ -5,7 +5,7 @@ use aws_sdk_glue::types::{PartitionInput, PartitionValueList};
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use indexmap::IndexMap;
 use lambda_runtime::{LambdaEvent, service_fn};
-use partition_registrar::{aws, format::binary::FIRST_READ_BYTES};
+use partition_registrar::{aws, internals::format::binary::FIRST_READ_BYTES};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -11,9 +11,11 @@ use std::{
 use anyhow::{Result, bail};
 use partition_registrar::{
     config::{Config, Source},
-    format::{self, Known, Reading, Sample},
+    internals::{
+        format::{self, ReadHint, Reading, Sample},
+        plan,
+    },
     model::Column,
-    plan,
 };
 
 #[global_allocator]
@@ -45,8 +47,8 @@ fn infer(path: &str, source: &Source) -> Result<Vec<Column>> {
             file.read_exact_at(&mut bytes, span.start)?;
             sample.add(span.start, bytes.into());
         }
-        match format::read(name, &sample, &source.reading, &Known::Nothing) {
-            Reading::Shape(shape) => return Ok(plan::columns_for(&shape, source)),
+        match format::read(name, &sample, &source.reading, &ReadHint::Nothing) {
+            Reading::FileSchema(shape) => return Ok(plan::columns_for(&shape, source)),
             Reading::Need(more) => ranges = more,
             other => bail!("{path}: {other:?}"),
         }

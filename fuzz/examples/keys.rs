@@ -13,9 +13,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(config) = Config::parse(toml, Some("d")) else { return };
     let path = S3Path::new("b", key);
     let Placement::Data(route) = place(&config, &path) else { return };
-    assert!(path.below(&route.slot.location).is_some() && route.slot.location.below(&route.root).is_some());
-    assert_eq!(route.slot.values.len(), route.keys.len());
-    assert_eq!(route.fit(&path, &route.root, &route.keys), Ok(route.slot.clone()));
+    assert!(path.below(&route.partition_ref.location).is_some() && route.partition_ref.location.below(&route.root).is_some());
+    assert_eq!(route.partition_ref.values.len(), route.keys.len());
+    assert_eq!(route.fit(&path, &route.root, &route.keys), Ok(route.partition_ref.clone()));
     for name in route.names().take(8) {
         assert!((1..=MAX_NAME_BYTES).contains(&name.len()), "{name:?}");
     }

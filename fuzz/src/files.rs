@@ -6,10 +6,10 @@ use bytes::Bytes;
 
 use crate::{
     config::{Config, Source},
-    format::{self, Known, Reading, Sample, Shape},
-    layout::Slot,
+    format::{self, ReadHint, Reading, Sample, FileSchema},
+    layout::PartitionRef,
     model::{S3Path, TableId},
-    plan::{self, Catalogued, Decision, File, Subject},
+    plan::{self, CatalogState, Decision, File, Subject},
     schema::Type,
 };
 
@@ -22,7 +22,7 @@ pub fn source(choice: usize) -> &'static Source {
 }
 
 /// Reads range by range, as the pipeline does. Every range that is asked for must bring new bytes.
-fn read(name: &str, file: &[u8], source: &Source, known: &Known) -> Reading {
+fn read(name: &str, file: &[u8], source: &Source, known: &ReadHint) -> Reading {
     let size = file.len() as u64;
     let (mut sample, mut ranges) = (Sample::new(size), format::first_ranges(name, Some(size), None));
     let held = |sample: &Sample| sample.stretches().map(|(_, bytes)| bytes.len()).sum::<usize>();
@@ -41,13 +41,13 @@ fn read(name: &str, file: &[u8], source: &Source, known: &Known) -> Reading {
 
 /// If the file makes a table, then its types parse, and the same file is registered in it with no change.
 pub fn check(name: &str, file: &[u8], source: &Source) {
-    let Reading::Shape(shape) = read(name, file, source, &Known::Nothing) else { return };
+    let Reading::FileSchema(shape) = read(name, file, source, &ReadHint::Nothing) else { return };
     let root = S3Path::new("b", "t/");
-    let (path, slot) = (root.join(name), Slot { values: Vec::new(), location: root.clone() });
-    let plan_for = |subject, shape: &Shape| {
+    let (path, partition_ref) = (root.join(name), PartitionRef { values: Vec::new(), location: root.clone() });
+    let plan_for = |subject, shape: &FileSchema| {
         plan::plan(
-            &Catalogued::new(subject),
-            &[File { path: &path, slot: &slot, content: Ok(shape), source }],
+            &CatalogState::new(subject),
+            &[File { path: &path, partition_ref: &partition_ref, content: Ok(shape), source }],
         )
     };
     let skeleton = plan::skeleton(TableId::new("d", "t"), &root, Vec::new(), None);
@@ -58,8 +58,8 @@ pub fn check(name: &str, file: &[u8], source: &Source) {
         assert!(column.ty.parse::<Type>().is_ok(), "{column:?}");
     }
     crate::ddl::create_table(&table);
-    let again = read(name, file, source, &plan::known(&table, &table.descriptor));
-    let Reading::Shape(again) = again else { panic!("read the second time as {again:?}") };
+    let again = read(name, file, source, &plan::read_hint(&table, &table.descriptor));
+    let Reading::FileSchema(again) = again else { panic!("read the second time as {again:?}") };
     let second = plan_for(Subject::Existing(&table), &again);
     assert!(
         matches!(second.decisions[..], [Decision::Registered { .. }]),

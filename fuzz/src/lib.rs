@@ -5,7 +5,7 @@ pub mod config;
 #[path = "../../src/ddl/mod.rs"]
 pub mod ddl;
 #[path = "../../src/engine/mod.rs"]
-pub mod engine;
+pub mod hive;
 #[path = "../../src/event/mod.rs"]
 pub mod event;
 #[path = "../../src/finding/mod.rs"]

@@ -1,23 +1,23 @@
 //! From an SDK error to a fault that a person can act on.
 
-use std::{error::Error, fmt::Display};
+use std::{error::Error as _, fmt::Display};
 
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
-use crate::fault::{Fault, FaultKind};
+use crate::error::{Error, ErrorKind};
 
 /// Glue's validation errors repeat the whole offending value.
 const MAX_MESSAGE_CHARS: usize = 500;
 
 /// Says in one line why `action` failed on `resource`, and whether trying again can help.
-pub fn fault<E>(action: &'static str, resource: impl Display, error: &SdkError<E, HttpResponse>) -> Fault
+pub fn error<E>(action: &'static str, resource: impl Display, error: &SdkError<E, HttpResponse>) -> Error
 where
-    E: ProvideErrorMetadata + Error + 'static,
+    E: ProvideErrorMetadata + std::error::Error + 'static,
 {
     let SdkError::ServiceError(answer) = error else {
         let (kind, detail) = unanswered(error);
-        return Fault::new(kind, action, resource, detail);
+        return Error::new(kind, action, resource, detail);
     };
     let (status, code) = (answer.raw().status().as_u16(), answer.err().code());
     let elsewhere = matches!(status, 301 | 307)
@@ -25,7 +25,7 @@ where
     if elsewhere {
         let region = answer.raw().headers().get("x-amz-bucket-region").unwrap_or("another region");
         let detail = format!("the bucket is in {region}; deploy there, or name that region with --region");
-        return Fault::new(FaultKind::Denied, action, resource, detail);
+        return Error::new(ErrorKind::Denied, action, resource, detail);
     }
     refusal(action, resource, status, code, answer.err().message())
 }
@@ -37,7 +37,7 @@ pub(crate) fn refusal(
     status: u16,
     code: Option<&str>,
     message: Option<&str>,
-) -> Fault {
+) -> Error {
     let kind = kind_of(action, status, code.unwrap_or_default());
     let mut detail = code.map_or_else(|| format!("HTTP {status}"), str::to_owned);
     if let Some(message) = message.filter(|message| !message.is_empty()) {
@@ -47,19 +47,19 @@ pub(crate) fn refusal(
         detail += " (an object that is gone gives this too without s3:ListBucket, \
                    and one encrypted with a KMS key needs kms:Decrypt)";
     }
-    Fault::new(kind, action, resource, detail)
+    Error::new(kind, action, resource, detail)
 }
 
-fn kind_of(action: &str, status: u16, code: &str) -> FaultKind {
-    use FaultKind::*;
+fn kind_of(action: &str, status: u16, code: &str) -> ErrorKind {
+    use ErrorKind::*;
     let mentions = |words: &[&str]| words.iter().any(|word| code.contains(word));
     match code {
         "NoSuchKey" | "EntityNotFoundException" => NotFound,
         "AlreadyExistsException" => AlreadyExists,
         "InvalidObjectState" => Archived,
         // Only an update of a table states the version that it expects.
-        "ConcurrentModificationException" if action == "glue:UpdateTable" => Changed,
-        "ConcurrentModificationException" | "ResourceNotReadyException" | "SlowDown" => Passing,
+        "ConcurrentModificationException" if action == "glue:UpdateTable" => Conflict,
+        "ConcurrentModificationException" | "ResourceNotReadyException" | "SlowDown" => Transient,
         _ if mentions(&[
             "Throttl",
             "TooManyRequests",
@@ -69,16 +69,16 @@ fn kind_of(action: &str, status: u16, code: &str) -> FaultKind {
             "Retryable",
         ]) =>
         {
-            Passing
+            Transient
         }
-        _ if status >= 500 || matches!(status, 408 | 429) => Passing,
+        _ if status >= 500 || matches!(status, 408 | 429) => Transient,
         "InvalidInputException" | "ValidationException" | "InvalidMessageContents" | "KeyTooLongError" => {
             Invalid
         }
         "InvalidParameterValue" | "InvalidURI" | "InvalidRange" | "InvalidBucketName" => Invalid,
         _ if status == 413 || mentions(&["TooLong", "ReceiptHandle"]) => Invalid,
         // An answer that was cut short or came from a proxy.
-        "" if status < 400 => Passing,
+        "" if status < 400 => Transient,
         // Permissions, credentials, quotas, keys, and buckets, queues or workgroups that are not there. An
         // unknown code belongs here too: its event is kept, and no file is blamed for it.
         _ => Denied,
@@ -86,28 +86,28 @@ fn kind_of(action: &str, status: u16, code: &str) -> FaultKind {
 }
 
 /// The call got no answer that the SDK could read, or was never sent.
-fn unanswered<E: Error + 'static>(error: &SdkError<E, HttpResponse>) -> (FaultKind, String) {
+fn unanswered<E: std::error::Error + 'static>(error: &SdkError<E, HttpResponse>) -> (ErrorKind, String) {
     let causes: Vec<String> =
         std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string).collect();
     let cause = one_line(causes.last().unwrap_or(&error.to_string()));
     // The SDK reports these as failures to dispatch, with types from crates that it does not re-export.
     let mentions = |word: &str| causes.iter().any(|cause| cause.to_lowercase().contains(word));
     match error {
-        SdkError::ConstructionFailure(_) => (FaultKind::Invalid, cause),
+        SdkError::ConstructionFailure(_) => (ErrorKind::Invalid, cause),
         SdkError::DispatchFailure(failure) if failure.is_io() || failure.is_timeout() => {
-            (FaultKind::Passing, format!("could not reach the service: {cause}"))
+            (ErrorKind::Transient, format!("could not reach the service: {cause}"))
         }
         SdkError::DispatchFailure(_) if mentions("credential") => {
             let advice = "no usable AWS credentials; sign in, or set AWS_PROFILE or AWS_ACCESS_KEY_ID";
-            (FaultKind::Denied, format!("{advice} ({cause})"))
+            (ErrorKind::Denied, format!("{advice} ({cause})"))
         }
         SdkError::DispatchFailure(_) if mentions("region") => {
-            (FaultKind::Denied, format!("no usable AWS region; set AWS_REGION or pass --region ({cause})"))
+            (ErrorKind::Denied, format!("no usable AWS region; set AWS_REGION or pass --region ({cause})"))
         }
         SdkError::DispatchFailure(_) if mentions("endpoint") => {
-            (FaultKind::Denied, format!("no usable endpoint; check AWS_ENDPOINT_URL ({cause})"))
+            (ErrorKind::Denied, format!("no usable endpoint; check AWS_ENDPOINT_URL ({cause})"))
         }
-        _ => (FaultKind::Passing, format!("no complete answer: {cause}")),
+        _ => (ErrorKind::Transient, format!("no complete answer: {cause}")),
     }
 }
 
@@ -124,7 +124,7 @@ fn one_line(message: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{FaultKind::*, *};
+    use super::{ErrorKind::*, *};
 
     #[test]
     fn codes_have_their_kinds() {
@@ -134,18 +134,18 @@ mod tests {
             ("s3:GetObject", 404, "", Denied),
             ("s3:GetObject", 403, "InvalidObjectState", Archived),
             ("s3:GetObject", 400, "ExpiredToken", Denied),
-            ("s3:GetObject", 400, "RequestTimeout", Passing),
-            ("s3:GetObject", 400, "KMS.ThrottlingException", Passing),
+            ("s3:GetObject", 400, "RequestTimeout", Transient),
+            ("s3:GetObject", 400, "KMS.ThrottlingException", Transient),
             ("s3:GetObject", 400, "KMS.DisabledException", Denied),
-            ("s3:GetObject", 502, "", Passing),
-            ("glue:UpdateTable", 400, "ConcurrentModificationException", Changed),
-            ("glue:BatchCreatePartition", 400, "ConcurrentModificationException", Passing),
+            ("s3:GetObject", 502, "", Transient),
+            ("glue:UpdateTable", 400, "ConcurrentModificationException", Conflict),
+            ("glue:BatchCreatePartition", 400, "ConcurrentModificationException", Transient),
             ("glue:BatchCreatePartition", 400, "ResourceNumberLimitExceededException", Denied),
-            ("glue:GetTable", 400, "FederationSourceRetryableException", Passing),
+            ("glue:GetTable", 400, "FederationSourceRetryableException", Transient),
             ("glue:CreateTable", 400, "ValidationException", Invalid),
             ("sqs:SendMessage", 400, "AWS.SimpleQueueService.NonExistentQueue", Denied),
-            ("sqs:SendMessage", 403, "RequestThrottled", Passing),
-            ("athena:StartQueryExecution", 400, "TooManyRequestsException", Passing),
+            ("sqs:SendMessage", 403, "RequestThrottled", Transient),
+            ("athena:StartQueryExecution", 400, "TooManyRequestsException", Transient),
             ("athena:StartQueryExecution", 400, "InvalidRequestException", Denied),
         ] {
             assert_eq!(kind_of(action, status, code), kind, "{action} {status} {code}");

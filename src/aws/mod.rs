@@ -1,19 +1,19 @@
 //! The SDK: its configuration, and its errors in our words.
 
-mod caller;
 mod errors;
 mod http;
+mod retry;
 
 use std::time::Duration;
 
 pub use aws_config::SdkConfig;
 use aws_config::{BehaviorVersion, Region, retry::RetryConfig};
-pub use caller::Caller;
-pub(crate) use caller::{in_batches, split};
-pub use errors::fault;
+pub use errors::error;
 pub(crate) use errors::refusal;
 pub use http::http_client;
 pub(crate) use http::load_root_certificates;
+pub use retry::RetryPolicy;
+pub(crate) use retry::{in_batches, split};
 
 /// With a quarter of all calls failing, one in 65,000 runs out of these.
 const ATTEMPTS: u32 = 8;
@@ -42,7 +42,7 @@ pub async fn load(profile: Option<&str>, region: Option<&str>) -> SdkConfig {
     sdk.into_builder().retry_config(retries).build()
 }
 
-/// The settings of a service's client whose retries and timeouts are left to a [`Caller`].
+/// The settings of a service's client whose retries and timeouts are left to a [`RetryPolicy`].
 macro_rules! bare_config {
     ($service:ident, $sdk:expr) => {
         $service::config::Builder::from($sdk)

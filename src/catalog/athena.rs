@@ -12,10 +12,10 @@ use tokio::time::sleep;
 
 use super::PartitionAdder;
 use crate::{
-    aws::{self, Caller, SdkConfig},
+    aws::{self, RetryPolicy, SdkConfig},
     config::AthenaOptions,
-    ddl,
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
+    hive::ddl,
     model::{Partition, Table, TableId},
 };
 
@@ -33,13 +33,13 @@ const POLLS: ExponentialBuilder = ExponentialBuilder::new()
 pub struct Athena {
     sdk: SdkConfig,
     client: OnceLock<Client>,
-    caller: Caller,
+    caller: RetryPolicy,
     options: AthenaOptions,
 }
 
 impl Athena {
     pub fn new(sdk: &SdkConfig, options: AthenaOptions) -> Self {
-        Self { sdk: sdk.clone(), client: OnceLock::new(), caller: Caller::new(sdk), options }
+        Self { sdk: sdk.clone(), client: OnceLock::new(), caller: RetryPolicy::new(sdk), options }
     }
 
     fn client(&self) -> &Client {
@@ -51,10 +51,10 @@ impl Athena {
         let mut pauses = self.caller.pauses();
         loop {
             let status = self.finished(id, &self.start(id, statement).await?).await?;
-            let Some(fault) = failure(id, &status) else { return Ok(()) };
+            let Some(error) = failure(id, &status) else { return Ok(()) };
             match pauses.next() {
-                Some(pause) if fault.kind == FaultKind::Passing => sleep(pause).await,
-                _ => return Err(fault),
+                Some(pause) if error.kind == ErrorKind::Transient => sleep(pause).await,
+                _ => return Err(error),
             }
         }
     }
@@ -89,8 +89,8 @@ impl Athena {
                 return Ok(status);
             }
         }
-        Err(Fault::new(
-            FaultKind::Passing,
+        Err(Error::new(
+            ErrorKind::Transient,
             POLL,
             id,
             format!("query {execution} ran for over {LONGEST_WAIT:?}"),
@@ -99,30 +99,30 @@ impl Athena {
 }
 
 /// Athena has no codes for why DDL failed, only a category and Hive's own words.
-fn failure(id: &TableId, status: &QueryExecutionStatus) -> Option<Fault> {
+fn failure(id: &TableId, status: &QueryExecutionStatus) -> Option<Error> {
     const USER_ERROR: i32 = 2;
     if status.state == Some(QueryExecutionState::Succeeded) {
         return None;
     }
-    let error = status.athena_error();
-    let reason = status.state_change_reason().or(error.and_then(|error| error.error_message()));
-    let mut fault = aws::refusal(START, id, 200, status.state().map(QueryExecutionState::as_str), reason);
+    let cause = status.athena_error();
+    let reason = status.state_change_reason().or(cause.and_then(|error| error.error_message()));
+    let mut error = aws::refusal(START, id, 200, status.state().map(QueryExecutionState::as_str), reason);
     let reason = reason.unwrap_or_default().to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| reason.contains(phrase));
-    fault.kind =
+    error.kind =
         if mentions(&["accessdenied", "access denied", "not authorized", "permission", "output bucket"]) {
-            FaultKind::Denied
+            ErrorKind::Denied
         } else if mentions(&["table not found", "database does not exist"]) {
-            FaultKind::NotFound
+            ErrorKind::NotFound
         } else if mentions(&["throttl", "rate exceeded", "concurrent", "already exists"]) {
             // IF NOT EXISTS is checked before the write, so two statements can still collide.
-            FaultKind::Passing
-        } else if error.is_some_and(|error| !error.retryable && error.error_category == Some(USER_ERROR)) {
-            FaultKind::Invalid
+            ErrorKind::Transient
+        } else if cause.is_some_and(|error| !error.retryable && error.error_category == Some(USER_ERROR)) {
+            ErrorKind::Invalid
         } else {
-            FaultKind::Passing
+            ErrorKind::Transient
         };
-    Some(fault)
+    Some(error)
 }
 
 #[async_trait]

@@ -10,8 +10,8 @@ use async_trait::async_trait;
 
 use super::{Catalog, MAX_PAGE, Page, rules};
 use crate::{
-    fault::{Fault, FaultKind, Result},
-    model::{Descriptor, Parameters, Partition, Table, TableId},
+    error::{Error, ErrorKind, Result},
+    model::{Parameters, Partition, StorageDescriptor, Table, TableId},
 };
 
 /// A scan goes through the real catalog first, then through the partitions that exist only here.
@@ -33,7 +33,7 @@ struct Writes {
     indexed_tables: BTreeSet<TableId>,
     partitions: HashMap<TableId, BTreeMap<Box<str>, Written>>,
     /// The latest ones, as given and as kept. Sharing them is what lets a million partitions fit.
-    descriptors: VecDeque<(Descriptor, Arc<Descriptor>)>,
+    descriptors: VecDeque<(StorageDescriptor, Arc<StorageDescriptor>)>,
     versions: u64,
 }
 
@@ -41,7 +41,7 @@ struct Written {
     /// The real catalog does not have it.
     added: bool,
     /// Absent once deleted.
-    shared: Option<Arc<Descriptor>>,
+    shared: Option<Arc<StorageDescriptor>>,
     location: Box<str>,
     parameters: Parameters,
 }
@@ -50,9 +50,9 @@ impl Written {
     fn partition(&self, key: &str) -> Option<Partition> {
         Some(Partition {
             values: rules::key_values(key),
-            descriptor: Descriptor {
+            descriptor: StorageDescriptor {
                 location: self.location.to_string(),
-                ..Descriptor::clone(self.shared.as_ref()?)
+                ..StorageDescriptor::clone(self.shared.as_ref()?)
             },
             parameters: self.parameters.clone(),
             ..Partition::default()
@@ -67,7 +67,7 @@ impl Writes {
         self.tables.insert(table.id.clone(), table);
     }
 
-    fn share(&mut self, descriptor: &Descriptor) -> Result<Arc<Descriptor>, String> {
+    fn share(&mut self, descriptor: &StorageDescriptor) -> Result<Arc<StorageDescriptor>, String> {
         let mut recent = self.descriptors.iter();
         if let Some((_, shared)) = recent.find(|(given, _)| rules::same_but_for_location(given, descriptor)) {
             return Ok(shared.clone());
@@ -110,7 +110,7 @@ impl DryRun {
     }
 
     async fn existing_table(&self, action: &'static str, id: &TableId) -> Result<Table> {
-        self.table(id).await?.ok_or_else(|| Fault::new(FaultKind::NotFound, action, id, "no such table"))
+        self.table(id).await?.ok_or_else(|| Error::new(ErrorKind::NotFound, action, id, "no such table"))
     }
 
     /// Writes each partition, or deletes it where none is given. `refuse` is told whether it exists.
@@ -119,14 +119,14 @@ impl DryRun {
         action: &'static str,
         id: &TableId,
         items: Vec<(&Vec<String>, Option<&Partition>)>,
-        refuse: fn(bool) -> Option<(FaultKind, &'static str)>,
+        refuse: fn(bool) -> Option<(ErrorKind, &'static str)>,
     ) -> Vec<Result<()>> {
         let id = &rules::lower_id(id);
         let values: Vec<_> = items.iter().map(|(values, _)| values.to_vec()).collect();
         let (table, real) =
             match tokio::try_join!(self.existing_table(action, id), self.real_partitions(id, &values)) {
                 Ok(both) => both,
-                Err(fault) => return vec![Err(fault); items.len()],
+                Err(error) => return vec![Err(error); items.len()],
             };
         let real: BTreeSet<_> = real.iter().map(|partition| &partition.values).collect();
         let mut writes = self.writes();
@@ -138,7 +138,7 @@ impl DryRun {
                 let checked = rules::check_partition(partition, table.partition_keys.len());
                 let shared = checked.and_then(|()| writes.share(&partition.descriptor));
                 new.shared =
-                    Some(shared.map_err(|reason| Fault::new(FaultKind::Invalid, action, id, reason))?);
+                    Some(shared.map_err(|reason| Error::new(ErrorKind::Invalid, action, id, reason))?);
                 new.location = partition.descriptor.location.as_str().into();
                 new.parameters = partition.parameters.clone();
             }
@@ -147,7 +147,7 @@ impl DryRun {
             if let Some((kind, detail)) =
                 refuse(written.get(&*key).map_or(!added, |old| old.shared.is_some()))
             {
-                return Err(Fault::new(kind, action, id, detail));
+                return Err(Error::new(kind, action, id, detail));
             }
             written.insert(key.into(), new);
             Ok(())
@@ -174,7 +174,7 @@ impl Catalog for DryRun {
         let real = self.real.tables(&database, cursor).await;
         let writes = self.writes();
         let Page { mut items, next } = match real {
-            Err(fault) if fault.kind == FaultKind::NotFound && writes.databases.contains(&database) => {
+            Err(error) if error.kind == ErrorKind::NotFound && writes.databases.contains(&database) => {
                 Page { items: Vec::new(), next: None }
             }
             real => real?,
@@ -191,15 +191,15 @@ impl Catalog for DryRun {
     }
 
     async fn create_database(&self, name: &str) -> Result<()> {
-        let invalid = |reason| Fault::new(FaultKind::Invalid, "create database", name, reason);
+        let invalid = |reason| Error::new(ErrorKind::Invalid, "create database", name, reason);
         rules::check_name("the database name", name).map_err(invalid)?;
         self.writes().databases.insert(name.to_lowercase());
         Ok(())
     }
 
     async fn create_table(&self, table: &Table, _index: bool) -> Result<()> {
-        let fault = |kind, detail: &str| Fault::new(kind, "create table", &table.id, detail);
-        let table = rules::stored_table(table).map_err(|reason| fault(FaultKind::Invalid, &reason))?;
+        let error = |kind, detail: &str| Error::new(kind, "create table", &table.id, detail);
+        let table = rules::stored_table(table).map_err(|reason| error(ErrorKind::Invalid, &reason))?;
         if !self.writes().databases.contains(&table.id.database) {
             self.real.tables(&table.id.database, None).await?;
             self.writes().databases.insert(table.id.database.clone());
@@ -207,7 +207,7 @@ impl Catalog for DryRun {
         let is_real = self.real.table(&table.id).await?.is_some();
         let mut writes = self.writes();
         if is_real || !writes.added_tables.insert(table.id.clone()) {
-            return Err(fault(FaultKind::AlreadyExists, "the table exists already"));
+            return Err(error(ErrorKind::AlreadyExists, "the table exists already"));
         }
         writes.indexed_tables.insert(table.id.clone());
         writes.put_table(table);
@@ -216,12 +216,12 @@ impl Catalog for DryRun {
 
     async fn update_table(&self, table: &Table) -> Result<()> {
         const ACTION: &str = "update table";
-        let fault = |kind, detail: &str| Fault::new(kind, ACTION, &table.id, detail);
-        let table = rules::stored_table(table).map_err(|reason| fault(FaultKind::Invalid, &reason))?;
+        let error = |kind, detail: &str| Error::new(kind, ACTION, &table.id, detail);
+        let table = rules::stored_table(table).map_err(|reason| error(ErrorKind::Invalid, &reason))?;
         let current = self.existing_table(ACTION, &table.id).await?;
         let mut writes = self.writes();
         if writes.tables.get(&table.id).unwrap_or(&current).version != table.version {
-            return Err(fault(FaultKind::Changed, "the table has changed since it was read"));
+            return Err(error(ErrorKind::Conflict, "the table has changed since it was read"));
         }
         writes.put_table(table);
         Ok(())
@@ -273,12 +273,12 @@ impl Catalog for DryRun {
 
     async fn create_partitions(&self, id: &TableId, partitions: &[Partition]) -> Vec<Result<()>> {
         let refuse =
-            |exists: bool| exists.then_some((FaultKind::AlreadyExists, "the partition exists already"));
+            |exists: bool| exists.then_some((ErrorKind::AlreadyExists, "the partition exists already"));
         self.write("create partitions", id, with_values(partitions), refuse).await
     }
 
     async fn update_partitions(&self, id: &TableId, partitions: &[Partition]) -> Vec<Result<()>> {
-        let refuse = |exists: bool| (!exists).then_some((FaultKind::NotFound, "no such partition"));
+        let refuse = |exists: bool| (!exists).then_some((ErrorKind::NotFound, "no such partition"));
         self.write("update partitions", id, with_values(partitions), refuse).await
     }
 

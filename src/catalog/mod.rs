@@ -13,7 +13,7 @@ pub use glue::Glue;
 pub use sqlite::Sqlite;
 
 use crate::{
-    fault::Result,
+    error::Result,
     model::{Partition, Table, TableId},
 };
 
@@ -36,7 +36,7 @@ pub trait Catalog: Send + Sync {
     /// `NotFound` when the database is missing. `index` asks for a partition index on the keys that allow one.
     async fn create_table(&self, table: &Table, index: bool) -> Result<()>;
 
-    /// `Changed` unless the catalog still has `table.version`.
+    /// `Conflict` unless the catalog still has `table.version`.
     async fn update_table(&self, table: &Table) -> Result<()>;
 
     /// Those that exist, in any order. `NotFound` when the table is missing.

@@ -1,6 +1,6 @@
 //! What Glue refuses or rewrites, for the catalogs that must behave like it.
 
-use crate::model::{Column, Descriptor, Parameters, Partition, Table, TableId};
+use crate::model::{Column, Parameters, Partition, StorageDescriptor, Table, TableId};
 
 const MAX_NAME: usize = 255;
 const MAX_TYPE: usize = 131_072;
@@ -28,16 +28,23 @@ pub(super) fn stored_table(table: &Table) -> Result<Table, String> {
 }
 
 /// What the partitions of a table mostly have in common: the descriptor without its location.
-pub(super) fn shared_part(descriptor: &Descriptor) -> Result<Descriptor, String> {
-    let mut shared = Descriptor { location: String::new(), ..descriptor.clone() };
+pub(super) fn shared_part(descriptor: &StorageDescriptor) -> Result<StorageDescriptor, String> {
+    let mut shared = StorageDescriptor { location: String::new(), ..descriptor.clone() };
     check_descriptor(&shared)?;
     lower_names(&mut shared.columns);
     Ok(shared)
 }
 
-pub(super) fn same_but_for_location(a: &Descriptor, b: &Descriptor) -> bool {
-    let Descriptor { location: _, columns, input_format, output_format, serde, serde_parameters, fetched: _ } =
-        a;
+pub(super) fn same_but_for_location(a: &StorageDescriptor, b: &StorageDescriptor) -> bool {
+    let StorageDescriptor {
+        location: _,
+        columns,
+        input_format,
+        output_format,
+        serde,
+        serde_parameters,
+        fetched: _,
+    } = a;
     (columns, input_format, output_format, serde, serde_parameters)
         == (&b.columns, &b.input_format, &b.output_format, &b.serde, &b.serde_parameters)
 }
@@ -81,7 +88,7 @@ fn lower_names(columns: &mut [Column]) {
     columns.iter_mut().for_each(|column| column.name = column.name.to_lowercase());
 }
 
-fn check_descriptor(descriptor: &Descriptor) -> Checked {
+fn check_descriptor(descriptor: &StorageDescriptor) -> Checked {
     check_length("the location", &descriptor.location, MAX_LOCATION)?;
     check_columns(&descriptor.columns)?;
     check_parameters(&descriptor.serde_parameters)

@@ -134,9 +134,9 @@ impl Context {
         let catalog = self.catalog(access).await?;
         let mut services = Services::new(self.store().await?, catalog);
         if access == Access::Write && self.options.dry_run {
-            services = ops::rehearsal(&services);
+            services = ops::dry_run_services(&services);
         } else if access == Access::Write && !self.is_embedded() {
-            services.settle = GLUE_SETTLE;
+            services.max_writer_lifetime = GLUE_SETTLE;
             services.athena = Some(Arc::new(Athena::new(self.sdk().await, self.config.athena.clone())));
             services.held_queue = self.queue(&self.options.held_queue_url).await;
             if let Some(queue) = self.queue(&self.options.queue_url).await {

@@ -1,7 +1,7 @@
 //! The order in which classifiers are tried on text, and which of them wins.
 
 use super::{
-    Classified, Compression, FileField, Known, Shape, Syntax, csv, json, logs,
+    Classified, Compression, FileField, FileFormat, FileSchema, ReadHint, csv, json, logs,
     text::{Excerpt, Text},
     xml,
 };
@@ -37,7 +37,7 @@ const BUILT_IN: [BuiltIn; 12] = {
 /// What one classifier made of a file.
 #[derive(Debug)]
 pub struct Recognised {
-    pub syntax: Syntax,
+    pub file_format: FileFormat,
     pub fields: Vec<FileField>,
     pub findings: Vec<Finding>,
     /// The share of the sample that fits; 1 is certain.
@@ -64,7 +64,7 @@ pub type Attempt = Result<Option<Recognised>, Stop>;
 
 type Winner = (String, Recognised);
 
-pub fn classify(excerpt: Excerpt, options: &ReadOptions, known: &Known) -> Result<Shape, Stop> {
+pub fn classify(excerpt: Excerpt, options: &ReadOptions, known: &ReadHint) -> Result<FileSchema, Stop> {
     let classifier_csv = options.classifiers.iter().filter_map(|classifier| match &*classifier.rule {
         Rule::Csv(csv) => Some(csv),
         _ => None,
@@ -72,10 +72,10 @@ pub fn classify(excerpt: Excerpt, options: &ReadOptions, known: &Known) -> Resul
     let encoded = std::iter::once(&options.csv).chain(classifier_csv).find(|csv| csv.encoding.is_some());
     let text = Text::decode(excerpt, encoded.unwrap_or(&options.csv))?;
     let chain = Chain { text: &text, options, known, last_try: excerpt.last_try };
-    let (name, Recognised { mut syntax, fields, mut findings, reason, .. }) = chain.winner()?;
-    findings.splice(..0, text.settle_encoding(&mut syntax));
-    Ok(Shape {
-        syntax,
+    let (name, Recognised { mut file_format, fields, mut findings, reason, .. }) = chain.winner()?;
+    findings.splice(..0, text.settle_encoding(&mut file_format));
+    Ok(FileSchema {
+        file_format,
         compression: Compression::None,
         fields: fields.into(),
         findings,
@@ -99,14 +99,14 @@ pub fn too_many_fields() -> Finding {
 struct Chain<'a> {
     text: &'a Text<'a>,
     options: &'a ReadOptions,
-    known: &'a Known,
+    known: &'a ReadHint,
     last_try: bool,
 }
 
 impl Chain<'_> {
     fn winner(&self) -> Result<Winner, Stop> {
         let by_table = match self.known {
-            Known::Log(pattern) if !json::starts(self.text) => {
+            ReadHint::Log(pattern) if !json::starts(self.text) => {
                 Some(logs::verify(self.text, pattern, &self.options.classifiers)?)
             }
             _ => None,
@@ -180,13 +180,13 @@ impl Chain<'_> {
         match (format, self.known) {
             (BuiltIn::Cloudtrail, _) => json::cloudtrail::read(self.text),
             (BuiltIn::Json, _) => json::read(self.text),
-            (BuiltIn::Xml, Known::Xml { row_tag }) => self.xml(Some(row_tag)).or_else(|_| self.xml(None)),
+            (BuiltIn::Xml, ReadHint::Xml { row_tag }) => self.xml(Some(row_tag)).or_else(|_| self.xml(None)),
             (BuiltIn::Xml, _) => self.xml(None),
             (BuiltIn::Cloudfront, _) => logs::delimited::cloudfront(self.text),
             (BuiltIn::VpcFlow, _) => logs::delimited::vpc_flow(self.text),
             (BuiltIn::Csv, _) => csv::read(self.text, &self.options.csv, self.known),
             // Someone chose to read these lines as values between spaces.
-            (_, Known::Csv { delimiter: ' ', .. }) => Ok(None),
+            (_, ReadHint::Csv { delimiter: ' ', .. }) => Ok(None),
             _ => logs::built_in(self.text, format),
         }
     }
@@ -213,7 +213,7 @@ impl Chain<'_> {
         }
         Ok(rows.map(|xml::Rows { row_tag, fields }| Recognised {
             reason: format!("XML with a row for each {} element", crate::finding::quoted(&row_tag)),
-            syntax: Syntax::Xml { row_tag },
+            file_format: FileFormat::Xml { row_tag },
             fields,
             findings: Vec::new(),
             certainty: 1.0,

@@ -1,7 +1,7 @@
 //! Takes a sample through its layers: container, codec, then the classifiers.
 
 use super::{
-    ByteRange, Known, Reading, Sample, Shape, binary,
+    ByteRange, FileSchema, ReadHint, Reading, Sample, binary,
     chain::{self, Stop},
     codec::{self, Codec, End},
     name::Name,
@@ -18,7 +18,7 @@ use crate::{
 const HEAD_SIZES: [usize; 3] = [SAMPLE_BYTES, 4 * SAMPLE_BYTES, MAX_RECORD_BYTES];
 
 /// The shape of a file, or the ranges that must be added to the sample first.
-pub fn read(file_name: &str, sample: &Sample, options: &ReadOptions, known: &Known) -> Reading {
+pub fn read(file_name: &str, sample: &Sample, options: &ReadOptions, known: &ReadHint) -> Reading {
     if sample.size() == 0 {
         return Reading::Empty;
     }
@@ -46,7 +46,7 @@ pub fn read(file_name: &str, sample: &Sample, options: &ReadOptions, known: &Kno
                 .map_err(|missing| Reading::Need(missing).into()),
         };
         match outcome {
-            Ok(Ok(shape)) => return Reading::Shape(with_codec(shape, codec, file_name)),
+            Ok(Ok(shape)) => return Reading::FileSchema(with_codec(shape, codec, file_name)),
             Ok(Err(Stop::Grow)) => {}
             Ok(Err(Stop::Empty)) => return Reading::Empty,
             Ok(Err(Stop::Unreadable(finding))) => return Reading::Unreadable(finding),
@@ -71,7 +71,7 @@ fn read_binary(format: Format, sample: &Sample, options: &ReadOptions) -> Readin
     }
 }
 
-fn with_codec(mut shape: Shape, codec: Option<Codec>, file_name: &str) -> Shape {
+fn with_codec(mut shape: FileSchema, codec: Option<Codec>, file_name: &str) -> FileSchema {
     shape.compression = codec.map(|codec| codec.compression).unwrap_or_default();
     shape.findings.splice(..0, codec::finding(codec, file_name));
     shape

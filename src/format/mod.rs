@@ -6,6 +6,7 @@ mod codec;
 mod csv;
 mod digits;
 mod driver;
+mod file_schema;
 mod json;
 mod lines;
 mod logs;
@@ -14,24 +15,23 @@ pub mod open_table;
 mod ranges;
 mod sample;
 mod scalar;
-mod shape;
 mod text;
 mod values;
 mod xml;
 
 pub use driver::read;
+pub use file_schema::{
+    Classified, Compression, CsvFormat, FileField, FileFormat, FileSchema, FileType, Framing, LinePattern,
+};
 pub use ranges::{MAX_RECORD_BYTES, SAMPLE_BYTES, first_ranges};
 pub use sample::{ByteRange, Sample};
-pub use shape::{
-    Classified, Compression, CsvSyntax, FileField, FileType, Framing, LinePattern, Shape, Syntax,
-};
 pub use values::{Example, Kind, Values};
 
 use crate::finding::Finding;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reading {
-    Shape(Shape),
+    FileSchema(FileSchema),
     /// Add these to the sample and read again.
     Need(Vec<ByteRange>),
     /// No bytes, or only white space once decompressed.
@@ -41,7 +41,7 @@ pub enum Reading {
 
 /// How the file's table reads its files. It is verified first, and detection runs only if it fails.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Known {
+pub enum ReadHint {
     #[default]
     Nothing,
     Csv {

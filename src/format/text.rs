@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use super::{Syntax, chain::Stop, lines, name::Name};
+use super::{FileFormat, chain::Stop, lines, name::Name};
 use crate::{
     config::reading::CsvOptions,
     finding::{Code, Finding},
@@ -90,10 +90,10 @@ impl<'a> Text<'a> {
     }
 
     /// Names the encoding in a syntax that can be read in it, or else says why the text would be garbled.
-    pub fn settle_encoding(&self, syntax: &mut Syntax) -> Option<Finding> {
+    pub fn settle_encoding(&self, file_format: &mut FileFormat) -> Option<Finding> {
         let Decoded { encoding, needed, malformed, is_utf8 } = self.decoded;
         let name = encoding.name();
-        if matches!(syntax, Syntax::Xml { .. }) {
+        if matches!(file_format, FileFormat::Xml { .. }) {
             return None;
         }
         if !encoding.is_ascii_compatible() {
@@ -103,14 +103,14 @@ impl<'a> Text<'a> {
         }
         let Some(java_name) = needed else {
             let finding = lines::finding(Code::NOT_UTF8, malformed?, "holds bytes that are not UTF-8");
-            return Some(match syntax {
-                Syntax::Csv(csv) if csv.quote.is_none() => finding.with_fix(
+            return Some(match file_format {
+                FileFormat::Csv(csv) if csv.quote.is_none() => finding.with_fix(
                     "Save the file as UTF-8, or name its encoding, as in `csv.encoding = \"windows-1252\"`.",
                 ),
                 _ => finding,
             });
         };
-        match (syntax, malformed) {
+        match (file_format, malformed) {
             _ if is_utf8 || encoding == UTF_8 => {
                 let message = format!("The text is UTF-8, and would be garbled when read as {java_name}.");
                 Some(Finding::new(Code::WRONG_ENCODING, message).contrasting(java_name, "UTF-8"))
@@ -118,7 +118,7 @@ impl<'a> Text<'a> {
             (_, Some(line)) => {
                 Some(lines::finding(Code::WRONG_ENCODING, line, format!("is not valid {name}")))
             }
-            (Syntax::Csv(csv), None) if csv.quote.is_none() => {
+            (FileFormat::Csv(csv), None) if csv.quote.is_none() => {
                 csv.encoding = Some(java_name.to_owned());
                 None
             }

@@ -85,7 +85,9 @@ impl Function {
         let invocation = Invocation::parse(payload.get());
         drop(payload);
         // An invocation starts with the function's whole timeout ahead of it.
-        let registrar = self.registrar.settling(Duration::from_secs(left.as_millis().div_ceil(1000) as u64));
+        let registrar = self
+            .registrar
+            .with_max_writer_lifetime(Duration::from_secs(left.as_millis().div_ceil(1000) as u64));
         let (report, dispositions) =
             registrar.handle(&invocation.messages, Some(started + working_time(left))).await;
 

@@ -1,7 +1,7 @@
 //! Puts a key into a table whose partition keys are given.
 
 use super::{
-    Route, Slot,
+    PartitionRef, Route,
     described::Described,
     folder::{Folder, calendar_depth, folders, key_value, same_key, starts_like},
     keys::{Part, UNNAMED},
@@ -17,7 +17,7 @@ const JOIN_FOLDERS: &str = "Give the source `table` and a `layout` with the tabl
 
 impl Route {
     /// The slot of `path` in a table at `root` with these keys, whose names, order and types win.
-    pub fn fit(&self, path: &S3Path, root: &S3Path, keys: &[Column]) -> Result<Slot, Finding> {
+    pub fn fit(&self, path: &S3Path, root: &S3Path, keys: &[Column]) -> Result<PartitionRef, Finding> {
         let offset = root.key.len();
         let parts = match self.described.as_ref().filter(|_| *root == self.root) {
             _ if path.below(root).is_none() => {
@@ -26,18 +26,23 @@ impl Route {
             Some(described) => by_template(described, &path.key, offset, keys),
             None => by_position(&path.key, offset, keys),
         };
-        parts.and_then(|parts| slot(path, offset, keys, parts)).map_err(|mut finding| {
+        parts.and_then(|parts| partition_ref(path, offset, keys, parts)).map_err(|mut finding| {
             finding.key = Some(path.to_string());
             finding
         })
     }
 }
 
-pub fn slot(path: &S3Path, root: usize, keys: &[Column], parts: Vec<Part>) -> Result<Slot, Finding> {
+pub fn partition_ref(
+    path: &S3Path,
+    root: usize,
+    keys: &[Column],
+    parts: Vec<Part>,
+) -> Result<PartitionRef, Finding> {
     keys.iter().zip(&parts).try_for_each(|(key, part)| value::check(key, &part.value))?;
     let end = parts.iter().map(|part| part.end).max().unwrap_or(root);
     let location = S3Path::new(&path.bucket, path.key.get(..end).unwrap_or_default());
-    Ok(Slot { values: parts.into_iter().map(|part| part.value).collect(), location })
+    Ok(PartitionRef { values: parts.into_iter().map(|part| part.value).collect(), location })
 }
 
 fn by_template(described: &Described, key: &str, root: usize, keys: &[Column]) -> Result<Vec<Part>, Finding> {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use debris::{has_hidden_folder, is_hidden};
 pub use folder::starts_partitions;
 pub use marker::marker;
-pub use route::{Route, Slot};
+pub use route::{PartitionRef, Route};
 pub use value::NULL_VALUE;
 
 use crate::{
@@ -101,7 +101,7 @@ fn place_file(source: &Arc<Source>, path: &S3Path) -> Placement {
         .or_else(|| debris::readable(path).map(str::to_owned));
     match (left_out, route) {
         (Some(reason), route) => {
-            let is_read = route.is_ok_and(|route| !leaves_out_all(source, &route.slot.location));
+            let is_read = route.is_ok_and(|route| !leaves_out_all(source, &route.partition_ref.location));
             let note = notes::on_inventory_list(path).or_else(|| is_read.then(read_by_engines));
             Placement::Ignored { reason, note }
         }

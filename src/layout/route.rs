@@ -32,7 +32,7 @@ pub struct Route {
     /// The partition keys of a new table, with pinned types.
     pub keys: Vec<Column>,
     /// The partition under those keys.
-    pub slot: Slot,
+    pub partition_ref: PartitionRef,
     /// How the root and the keys were chosen, for `explain`.
     pub reason: &'static str,
     /// Said once, when the table is created.
@@ -42,7 +42,7 @@ pub struct Route {
 
 /// A partition's identity. An unpartitioned table has one slot, with no values, at its root.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Slot {
+pub struct PartitionRef {
     pub values: Vec<String>,
     /// The literal key prefix, ending in a slash.
     pub location: S3Path,
@@ -76,7 +76,7 @@ impl Route {
             None => source.clone(),
         };
         Ok(Self {
-            slot: fit::slot(path, plan.root, &keys, reading.parts)?,
+            partition_ref: fit::partition_ref(path, plan.root, &keys, reading.parts)?,
             name: table_name(&source, &root, reading.table.as_deref()),
             fixed_root: plan.fixed_root,
             fixed_keys: described.is_some(),
@@ -94,7 +94,7 @@ impl Route {
         Self {
             source: source.clone(),
             name: table_name(source, &root, None),
-            slot: Slot { values: Vec::new(), location: root.clone() },
+            partition_ref: PartitionRef { values: Vec::new(), location: root.clone() },
             root,
             fixed_root: true,
             fixed_keys: true,

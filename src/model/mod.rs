@@ -8,4 +8,4 @@ mod table;
 pub use columns::Columns;
 pub use kinds::{Format, OpenFormat};
 pub use object::{ObjectChange, ObjectEvent, S3Path};
-pub use table::{Column, Descriptor, Fetched, Parameters, Partition, Table, TableId};
+pub use table::{Column, Fetched, Parameters, Partition, StorageDescriptor, Table, TableId};

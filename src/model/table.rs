@@ -65,7 +65,7 @@ impl Column {
 
 /// Where files are and how an engine reads them: Glue's storage descriptor.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Descriptor {
+pub struct StorageDescriptor {
     pub location: String,
     pub columns: Columns,
     pub input_format: String,
@@ -76,7 +76,7 @@ pub struct Descriptor {
     pub fetched: Fetched,
 }
 
-impl Descriptor {
+impl StorageDescriptor {
     pub fn folder(&self) -> Option<S3Path> {
         S3Path::from_location(&self.location)
     }
@@ -88,7 +88,7 @@ pub struct Table {
     pub id: TableId,
     /// `EXTERNAL_TABLE`, `VIRTUAL_VIEW` and so on.
     pub table_type: String,
-    pub descriptor: Descriptor,
+    pub descriptor: StorageDescriptor,
     pub partition_keys: Vec<Column>,
     pub parameters: Parameters,
     /// What an update must still find in the catalog. Absent until the table has been read from one.
@@ -102,7 +102,7 @@ pub struct Table {
 pub struct Partition {
     /// Decoded, in the order of the table's partition keys.
     pub values: Vec<String>,
-    pub descriptor: Descriptor,
+    pub descriptor: StorageDescriptor,
     pub parameters: Parameters,
     #[serde(skip)]
     pub fetched: Fetched,

@@ -4,9 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 
-use super::{Ending, Scope, Watch, listing::Walk, sweep::sweep, tally::Tally};
+use super::{Ending, Scope, Watch, listing::Walk, summary::Summary, sweep::sweep};
 use crate::{
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
     layout::{self, Placement},
     message::{self, OwnMessage},
     model::{ObjectEvent, S3Path, Table},
@@ -47,7 +47,7 @@ pub(super) async fn process(
 }
 
 /// Safe to stop and to run again: what is registered already is only checked.
-pub async fn backfill(registrar: &Registrar, scope: &Scope, watch: &Watch, tally: &mut Tally) -> Ending {
+pub async fn backfill(registrar: &Registrar, scope: &Scope, watch: &Watch, tally: &mut Summary) -> Ending {
     let mut ending = process(registrar, scope, watch, |report| tally.add(report)).await;
     if tally.objects.retry > 0 {
         // Resuming from there would pass over the objects that failed.
@@ -108,7 +108,7 @@ pub async fn enqueue(
 /// whole table, because every file has to be checked against the new definition.
 pub async fn redefine(registrar: &Registrar, scope: &mut Scope) -> Result<Vec<Change>> {
     let resource = scope.to_string();
-    let refuse = |detail: String| Fault::new(FaultKind::Invalid, "redefine", &resource, detail);
+    let refuse = |detail: String| Error::new(ErrorKind::Invalid, "redefine", &resource, detail);
     let mut walk = Walk::new(registrar.services().store.clone(), &scope.prefixes, None);
     let mut chosen: Option<Table> = None;
     let mut sample = Spread::new();

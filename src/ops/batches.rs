@@ -64,7 +64,7 @@ impl Batcher {
         }
         match (placement, self.per_partition) {
             (Placement::Data(route), Some(limit)) if size > 0 => {
-                self.sample(route.slot.location, object, limit.get())
+                self.sample(route.partition_ref.location, object, limit.get())
             }
             _ => self.batch.objects.push(object),
         }

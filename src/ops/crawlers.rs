@@ -11,14 +11,15 @@ use aws_sdk_glue::{
 };
 
 use crate::{
-    aws::{self, Caller, SdkConfig},
+    aws::{self, RetryPolicy, SdkConfig},
     config::import::Export,
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
 };
 
 /// A classifier or table that no longer exists stays missing, and the TOML says so.
 pub async fn fetch(sdk: &SdkConfig, names: &[&String], export: &mut Export) -> Result<()> {
-    let (glue, caller) = (Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build()), Caller::new(sdk));
+    let (glue, caller) =
+        (Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build()), RetryPolicy::new(sdk));
     for name in names {
         let answer = Answer::default();
         let send = || glue.get_crawler().name(*name).customize().interceptor(answer.clone()).send();
@@ -42,7 +43,7 @@ pub async fn fetch(sdk: &SdkConfig, names: &[&String], export: &mut Export) -> R
 }
 
 fn unless_missing<T>(result: Result<T>) -> Result<()> {
-    result.err().filter(|fault| fault.kind != FaultKind::NotFound).map_or(Ok(()), Err)
+    result.err().filter(|error| error.kind != ErrorKind::NotFound).map_or(Ok(()), Err)
 }
 
 /// The body of a successful call. It is the JSON that the AWS CLI prints, so one reader serves both.
@@ -52,7 +53,7 @@ struct Answer(Arc<OnceLock<String>>);
 impl Answer {
     fn add_to(&self, export: &mut Export, name: &str) -> Result<()> {
         let added = self.0.get().map_or(Ok(()), |json| export.add_json(json));
-        added.map_err(|reason| Fault::new(FaultKind::Invalid, "import", name, reason))
+        added.map_err(|reason| Error::new(ErrorKind::Invalid, "import", name, reason))
     }
 }
 

@@ -8,10 +8,10 @@ use futures::{StreamExt, stream};
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
-use super::rehearsal;
+use super::dry_run_services;
 use crate::{
-    aws::{Caller, SdkConfig},
-    fault::{Fault, FaultKind},
+    aws::{RetryPolicy, SdkConfig},
+    error::{Error, ErrorKind},
     layout::{self, Placement},
     model::{ObjectEvent, S3Path},
     pipeline::Registrar,
@@ -54,8 +54,8 @@ impl Answer {
         Self(status, detail.to_string(), Some(fix.to_string()))
     }
 
-    fn failed(fault: impl ToString) -> Self {
-        Self(Status::Problem, fault.to_string(), None)
+    fn failed(error: impl ToString) -> Self {
+        Self(Status::Problem, error.to_string(), None)
     }
 
     fn about(self, subject: impl ToString, check: &'static str) -> Check {
@@ -79,10 +79,10 @@ pub async fn examine(registrar: &Registrar, prefixes: &[S3Path], sdk: Option<&Sd
     for database in super::databases(registrar.config()) {
         let answer = match registrar.services().catalog.tables(database, None).await {
             Ok(_) => Answer::ok("exists, and its tables can be read"),
-            Err(Fault { kind: FaultKind::NotFound, .. }) => {
+            Err(Error { kind: ErrorKind::NotFound, .. }) => {
                 Answer::ok("does not exist yet; the first table creates it")
             }
-            Err(fault) => Answer::failed(fault),
+            Err(error) => Answer::failed(error),
         };
         checks.push(answer.about(format!("database {database}"), "catalog"));
     }
@@ -94,7 +94,7 @@ pub async fn examine(registrar: &Registrar, prefixes: &[S3Path], sdk: Option<&Sd
 async fn examine_prefix(registrar: &Registrar, prefix: &S3Path, sdk: Option<&SdkConfig>) -> Vec<Check> {
     let objects = match registrar.services().store.list(prefix, ListRequest::deep(1000)).await {
         Ok(listing) => listing.objects,
-        Err(fault) => return vec![Answer::failed(fault).about(prefix, "listing")],
+        Err(error) => return vec![Answer::failed(error).about(prefix, "listing")],
     };
     let is_data = |path| !matches!(layout::place(registrar.config(), path), Placement::Ignored { .. });
     let file = match objects.iter().find(|object| object.size > 0 && is_data(&object.path)) {
@@ -118,10 +118,10 @@ async fn examine_prefix(registrar: &Registrar, prefix: &S3Path, sdk: Option<&Sdk
         let s3 = S3::new(sdk);
         let request = || s3.client().get_bucket_notification_configuration().bucket(&prefix.bucket).send();
         let bucket = S3Path::new(&prefix.bucket, "");
-        let answer = match Caller::new(sdk).call("s3:GetBucketNotification", &bucket, request).await {
+        let answer = match RetryPolicy::new(sdk).call("s3:GetBucketNotification", &bucket, request).await {
             Ok(notifications) => judge_events(&notifications, &prefix.key),
-            Err(fault) => {
-                Answer::of(Status::Warning, fault, "Ask the bucket's owner whether it sends events.")
+            Err(error) => {
+                Answer::of(Status::Warning, error, "Ask the bucket's owner whether it sends events.")
             }
         };
         checks.push(answer.about(prefix, "events"));
@@ -131,8 +131,8 @@ async fn examine_prefix(registrar: &Registrar, prefix: &S3Path, sdk: Option<&Sdk
 
 /// Puts one file through the pipeline, against a scratch copy of the catalog.
 async fn try_file(registrar: &Registrar, object: ObjectEvent) -> Answer {
-    let rehearsal = Registrar::new(registrar.config().clone(), rehearsal(registrar.services()));
-    let report = rehearsal.process(vec![object], None).await;
+    let dry_run_services = Registrar::new(registrar.config().clone(), dry_run_services(registrar.services()));
+    let report = dry_run_services.process(vec![object], None).await;
     let Some(Outcome { object, verdict, reason, table, findings, .. }) = report.outcomes.into_iter().next()
     else {
         return Answer::failed("the file got no verdict");

@@ -9,14 +9,14 @@ use serde::Serialize;
 
 use super::{
     Watch,
-    tally::{Counted, Fixes, values},
+    summary::{Counted, Fixes, values},
 };
 use crate::{
     config::Config,
+    error::{Error, Result},
     event::Content,
-    fault::{Fault, Result},
     finding::{Code, Finding},
-    message::{Carry, FollowUp, OwnMessage},
+    message::{Cascade, FollowUp, OwnMessage},
     model::{ObjectEvent, S3Path, TableId},
     queue::{Queue, Received},
 };
@@ -106,8 +106,8 @@ pub struct Summary {
     pub unretriable: u64,
     /// Whether the queues may hold more than was looked at.
     pub partial: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fault: Option<Fault>,
+    #[serde(rename = "fault", skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
 }
 
 /// What a message is about.
@@ -131,9 +131,10 @@ impl Subject {
             (_, Content::Objects(objects) | Content::FollowUp(FollowUp::Recheck { objects })) => {
                 (common_table(config, &objects), None, objects)
             }
-            (_, Content::FollowUp(FollowUp::Carry(Carry { table, .. }) | FollowUp::Drop { table, .. })) => {
-                (Some(table), None, Vec::new())
-            }
+            (
+                _,
+                Content::FollowUp(FollowUp::Cascade(Cascade { table, .. }) | FollowUp::Drop { table, .. }),
+            ) => (Some(table), None, Vec::new()),
             (_, Content::Unreadable { finding, .. }) => (None, Some(finding), Vec::new()),
         };
         let cause = match &finding {
@@ -188,9 +189,9 @@ pub async fn work_through(
         let mut steps = stream::iter(chosen.chunks(MESSAGES_A_STEP))
             .map(|messages| remove(&**queue, messages, action, watch))
             .buffered(CALLS_AT_ONCE);
-        while let Some((removed, left, fault)) = steps.next().await {
+        while let Some((removed, left, error)) = steps.next().await {
             summary.removed += removed as u64;
-            summary.fail(fault);
+            summary.fail(error);
             kept.extend(left);
         }
         let releases = stream::iter(kept.chunks(MESSAGES_A_STEP)).map(|receipts| queue.release(receipts));
@@ -208,7 +209,7 @@ async fn remove(
     messages: &[Received],
     action: &Action,
     watch: &Watch,
-) -> (usize, Vec<String>, Option<Fault>) {
+) -> (usize, Vec<String>, Option<Error>) {
     let receipts = || messages.iter().map(|message| message.receipt.clone());
     let results = match action {
         Action::Retry(Some(work)) if !watch.is_stopped() => {
@@ -218,20 +219,20 @@ async fn remove(
         Action::Dismiss if !watch.is_stopped() => vec![Ok(()); messages.len()],
         _ => return (0, receipts().collect(), None),
     };
-    let (mut done, mut left, mut fault) = (Vec::new(), Vec::new(), None);
+    let (mut done, mut left, mut error) = (Vec::new(), Vec::new(), None);
     for (receipt, result) in receipts().zip(results) {
         if result.is_ok() { &mut done } else { &mut left }.push(receipt);
-        fault = fault.or(result.err());
+        error = error.or(result.err());
     }
     match queue.delete(&done).await {
-        Ok(()) => (done.len(), left, fault),
-        Err(fault) => (0, receipts().collect(), Some(fault)),
+        Ok(()) => (done.len(), left, error),
+        Err(error) => (0, receipts().collect(), Some(error)),
     }
 }
 
 impl Summary {
-    fn fail(&mut self, fault: Option<Fault>) {
-        self.fault = self.fault.take().or(fault);
+    fn fail(&mut self, error: Option<Error>) {
+        self.error = self.error.take().or(error);
     }
 
     /// Receives until the queue has nothing new. After a fault it still gives what it took, to be put back.
@@ -248,7 +249,7 @@ impl Summary {
                     messages.insert(message.id.clone(), message);
                 }
             }
-            let is_cut_short = self.fault.is_some() || messages.len() >= MAX_MESSAGES || bytes >= MAX_BYTES;
+            let is_cut_short = self.error.is_some() || messages.len() >= MAX_MESSAGES || bytes >= MAX_BYTES;
             self.partial |= is_cut_short;
             if is_cut_short || watch.is_stopped() || messages.len() == known {
                 return messages.into_values().collect();

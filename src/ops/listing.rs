@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use futures::future::try_join_all;
 
 use crate::{
-    fault::Result,
+    error::Result,
     model::S3Path,
     store::{ListRequest, Listed, Listing, Store},
 };

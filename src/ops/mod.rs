@@ -7,8 +7,8 @@ pub mod crawlers;
 pub mod doctor;
 pub mod held;
 mod listing;
+pub mod summary;
 mod sweep;
-pub mod tally;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -19,7 +19,7 @@ pub use sweep::{Ending, Watch, count_objects};
 use crate::{
     catalog::{Catalog, DryRun, Page},
     config::Config,
-    fault::{FaultKind, Result},
+    error::{ErrorKind, Result},
     layout::{self, Placement},
     model::{Partition, S3Path, Table, TableId},
     pipeline::Services,
@@ -28,7 +28,7 @@ use crate::{
 const PARTITIONS_A_PAGE: usize = 1000;
 
 /// Services that read what these read, and write only to a scratch copy of the catalog.
-pub fn rehearsal(services: &Services) -> Services {
+pub fn dry_run_services(services: &Services) -> Services {
     Services::new(services.store.clone(), Arc::new(DryRun::new(services.catalog.clone())))
 }
 
@@ -59,7 +59,7 @@ pub async fn tables(
         loop {
             match pages.try_next().await {
                 Ok(Some(page)) => tables.extend(page.into_iter().filter(&wanted)),
-                Err(fault) if fault.kind != FaultKind::NotFound => return Err(fault),
+                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
                 _ => break,
             }
         }

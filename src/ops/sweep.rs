@@ -14,7 +14,7 @@ use super::{
     listing::Walk,
 };
 use crate::{
-    fault::{Fault, Result},
+    error::{Error, Result},
     model::{ObjectEvent, S3Path},
     pipeline::Registrar,
     store::Store,
@@ -51,8 +51,8 @@ pub struct Ending {
     pub listed: u64,
     pub interrupted: bool,
     /// What cut the work short.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fault: Option<Fault>,
+    #[serde(rename = "fault", skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
     /// Every key up to this one has been dealt with. Only for work that was cut short.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reached: Option<S3Path>,
@@ -60,7 +60,7 @@ pub struct Ending {
 
 impl Ending {
     pub fn is_complete(&self) -> bool {
-        !self.interrupted && self.fault.is_none()
+        !self.interrupted && self.error.is_none()
     }
 }
 
@@ -88,8 +88,8 @@ pub async fn sweep<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
             && let Some(finished) = running.next().await
         {
             let (result, listed, last): (T, u64, Option<S3Path>) = rethrow(finished);
-            ending.fault = ending.fault.or(collect(result).err());
-            if ending.fault.is_none() {
+            ending.error = ending.error.or(collect(result).err());
+            if ending.error.is_none() {
                 ending.reached = last.or(ending.reached);
             }
             ending.listed += listed;
@@ -97,8 +97,8 @@ pub async fn sweep<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
         }
         match batch {
             None => break,
-            Some(Err(fault)) => ending.fault = ending.fault.or(Some(fault)),
-            Some(Ok(_)) if watch.is_stopped() || ending.fault.is_some() => batches.close(),
+            Some(Err(error)) => ending.error = ending.error.or(Some(error)),
+            Some(Ok(_)) if watch.is_stopped() || ending.error.is_some() => batches.close(),
             Some(Ok(Batch { objects, listed, opens_table })) => {
                 running_alone = opens_table;
                 let last = objects.last().map(|object| object.path.clone());
@@ -129,7 +129,7 @@ async fn list(registrar: Registrar, scope: Scope, watch: Watch, batches: mpsc::S
                 }
             }
             Ok(None) => break Ok(batcher.finish()),
-            Err(fault) => break Err(fault),
+            Err(error) => break Err(error),
         }
     };
     let _ = batches.send(last).await;

@@ -12,11 +12,11 @@ use super::{
     register::Placed,
 };
 use crate::{
-    fault::Result,
+    error::Result,
     finding::{Code, Finding},
-    format::Known,
+    format::ReadHint,
     model::Table,
-    plan::{self, Catalogued, Decision, File, Plan},
+    plan::{self, CatalogState, Decision, File, Plan},
     report::Checked,
 };
 
@@ -37,30 +37,30 @@ impl Batch<'_> {
     /// Returns the files that need another round.
     pub(super) async fn admit(
         &self,
-        mut catalogued: Catalogued<'_>,
+        mut catalogued: CatalogState<'_>,
         target: Target<'_>,
         files: Vec<Placed>,
     ) -> Vec<Landed> {
-        catalogued.thorough = files.iter().any(|(file, _)| file.thorough);
+        catalogued.force_sync = files.iter().any(|(file, _)| file.force_sync);
         let mut plan = match self.plan(&mut catalogued, &files).await {
             Ok(plan) => plan,
-            Err(fault) => return self.again_after(&fault, files.into_iter().map(|(file, _)| file).collect()),
+            Err(error) => return self.again_after(&error, files.into_iter().map(|(file, _)| file).collect()),
         };
         let written = self.commit(catalogued.subject, target, &mut plan, &files).await;
         let table = plan.table.as_ref().or(catalogued.subject.existing());
         let (mut again, mut split, mut doubted) = (Vec::new(), Vec::new(), Vec::new());
         let mut announces_table = matches!(target, Target::New { .. });
-        for ((file, slot), decision) in files.into_iter().zip(plan.decisions) {
-            let (index, outcome) = (file.member.index, written.of(&slot, &decision));
+        for ((file, partition_ref), decision) in files.into_iter().zip(plan.decisions) {
+            let (index, outcome) = (file.member.index, written.of(&partition_ref, &decision));
             let has_place = matches!(outcome, Written::Done | Written::Failed(_))
                 && !matches!(decision, Decision::Split(_));
             if let Some(table) = table.filter(|_| has_place) {
-                self.assign(index, table, Some(&slot));
+                self.assign(index, table, Some(&partition_ref));
             }
             match (outcome, decision) {
                 (Written::Again, _) => again.push(file),
-                (Written::Unverified, _) => again.push(Landed { thorough: true, ..file }),
-                (Written::Failed(fault), _) => self.fail(index, fault),
+                (Written::Unverified, _) => again.push(Landed { force_sync: true, ..file }),
+                (Written::Failed(error), _) => self.fail(index, error),
                 (Written::Refused(finding), _) => self.hold(index, vec![finding.clone()]),
                 (_, Decision::Registered { notes, .. }) => {
                     self.welcome(&file, notes, std::mem::take(&mut announces_table))
@@ -69,11 +69,13 @@ impl Batch<'_> {
                     self.ignore(index, "the file has no rows, so it cannot define a table")
                 }
                 (_, Decision::Split(format)) => split.push((format, file)),
-                (_, Decision::NeedsResidents) => again.push(file),
+                (_, Decision::NeedsExistingFiles) => again.push(file),
                 (_, Decision::Held(findings)) => match table.map(|table| second_opinion(&file, table)) {
                     None => self.refuse(&file.member, findings, Exposure::NoTable),
-                    Some(Some(known)) => doubted.push(self.resample(file, known)),
-                    Some(None) if catalogued.has(&slot.values) || written.has(&slot.values) => {
+                    Some(Some(read_hint)) => doubted.push(self.resample(file, read_hint)),
+                    Some(None)
+                        if catalogued.has(&partition_ref.values) || written.has(&partition_ref.values) =>
+                    {
                         self.refuse(&file.member, findings, Exposure::Registered)
                     }
                     Some(None) => self.refuse(&file.member, findings, Exposure::Unregistered),
@@ -119,11 +121,11 @@ impl Batch<'_> {
     }
 
     /// Plans, and probes what the plan turns out to depend on.
-    async fn plan(&self, catalogued: &mut Catalogued<'_>, placed: &[Placed]) -> Result<Plan> {
+    async fn plan(&self, catalogued: &mut CatalogState<'_>, placed: &[Placed]) -> Result<Plan> {
         let files: Vec<_> = (placed.iter())
-            .map(|(file, slot)| File {
+            .map(|(file, partition_ref)| File {
                 path: file.member.path(),
-                slot,
+                partition_ref,
                 content: file.content.as_ref(),
                 source: &file.member.route.source,
             })
@@ -135,34 +137,36 @@ impl Batch<'_> {
             let unprobed = files
                 .iter()
                 .zip(&plan.decisions)
-                .filter(|(_, decision)| **decision == Decision::NeedsResidents);
-            let mut unprobed: IndexMap<_, _> = unprobed.map(|(file, _)| (&file.slot.values, file)).collect();
-            unprobed.truncate(PROBES_A_ROUND.saturating_sub(catalogued.residents.len()));
+                .filter(|(_, decision)| **decision == Decision::NeedsExistingFiles);
+            let mut unprobed: IndexMap<_, _> =
+                unprobed.map(|(file, _)| (&file.partition_ref.values, file)).collect();
+            unprobed.truncate(PROBES_A_ROUND.saturating_sub(catalogued.existing_files.len()));
             if unprobed.is_empty() {
                 return Ok(plan);
             }
-            let probes: Vec<_> = unprobed.values().map(|file| self.residents(catalogued, file)).collect();
-            for (values, residents) in unprobed.keys().zip(join_all(probes).await) {
-                catalogued.residents.insert((*values).clone(), residents?);
+            let probes: Vec<_> =
+                unprobed.values().map(|file| self.existing_files(catalogued, file)).collect();
+            for (values, existing_files) in unprobed.keys().zip(join_all(probes).await) {
+                catalogued.existing_files.insert((*values).clone(), existing_files?);
             }
         }
     }
 
-    async fn resample(&self, mut file: Landed, known: Known) -> Option<Landed> {
-        let sampled = self.registrar.sampler.sample(file.member.request(None), &known).await;
+    async fn resample(&self, mut file: Landed, read_hint: ReadHint) -> Option<Landed> {
+        let sampled = self.registrar.sampler.sample(file.member.request(None), &read_hint).await;
         file.content = self.content(&file.member, sampled)?;
-        file.known = Some(Arc::new(known));
+        file.read_hint = Some(Arc::new(read_hint));
         Some(file)
     }
 }
 
 /// What the table expects, if the file was read before that was settled and may look different under it.
-fn second_opinion(file: &Landed, table: &Table) -> Option<Known> {
-    let used = file.known.as_deref()?;
-    let known = plan::known(table, &table.descriptor);
-    let agrees = match (used, &known) {
-        (Known::Csv { skip_lines: used, .. }, Known::Csv { skip_lines, .. }) => used == skip_lines,
-        _ => *used == known || known == Known::Nothing,
+fn second_opinion(file: &Landed, table: &Table) -> Option<ReadHint> {
+    let used = file.read_hint.as_deref()?;
+    let read_hint = plan::read_hint(table, &table.descriptor);
+    let agrees = match (used, &read_hint) {
+        (ReadHint::Csv { skip_lines: used, .. }, ReadHint::Csv { skip_lines, .. }) => used == skip_lines,
+        _ => *used == read_hint || read_hint == ReadHint::Nothing,
     };
-    (!agrees).then_some(known)
+    (!agrees).then_some(read_hint)
 }

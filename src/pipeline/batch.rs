@@ -14,9 +14,9 @@ use super::{Registrar, directory::Directories, feed::Landed, hints::Guess, lock,
 use crate::{
     catalog::Catalog,
     config::DeleteRule,
-    fault::{Fault, FaultKind},
+    error::{Error, ErrorKind},
     finding::{Code, Finding},
-    layout::{self, Placement, Route, Slot},
+    layout::{self, PartitionRef, Placement, Route},
     model::{ObjectChange, ObjectEvent, OpenFormat, S3Path, Table},
     report::{Change, Checked, Outcome, Report, Verdict},
 };
@@ -159,30 +159,30 @@ impl<'r> Batch<'r> {
     }
 
     /// For a write to the catalog: one that can never succeed holds the object.
-    pub fn fail(&self, index: usize, fault: &Fault) {
-        match fault.kind {
-            FaultKind::Invalid => {
-                self.hold(index, vec![Finding::new(Code::CATALOG_REFUSED, fault.to_string())])
+    pub fn fail(&self, index: usize, error: &Error) {
+        match error.kind {
+            ErrorKind::Invalid => {
+                self.hold(index, vec![Finding::new(Code::CATALOG_REFUSED, error.to_string())])
             }
-            _ => self.retry(index, fault),
+            _ => self.retry(index, error),
         }
     }
 
-    pub fn retry_all<'m>(&self, members: impl IntoIterator<Item = &'m Arc<Member>>, fault: &Fault) {
-        members.into_iter().for_each(|member| self.retry(member.index, fault));
+    pub fn retry_all<'m>(&self, members: impl IntoIterator<Item = &'m Arc<Member>>, error: &Error) {
+        members.into_iter().for_each(|member| self.retry(member.index, error));
     }
 
     /// The files for another round if the fault is a lost race; otherwise they are left to the next delivery.
-    pub fn again_after(&self, fault: &Fault, files: Vec<Landed>) -> Vec<Landed> {
-        if fault.is_lost_race() {
+    pub fn again_after(&self, error: &Error, files: Vec<Landed>) -> Vec<Landed> {
+        if error.is_lost_race() {
             return files;
         }
-        self.retry_all(files.iter().map(|file| &file.member), fault);
+        self.retry_all(files.iter().map(|file| &file.member), error);
         Vec::new()
     }
 
-    pub fn assign(&self, index: usize, table: &Table, slot: Option<&Slot>) {
-        let values = slot.into_iter().flat_map(|slot| slot.values.iter().cloned());
+    pub fn assign(&self, index: usize, table: &Table, partition_ref: Option<&PartitionRef>) {
+        let values = partition_ref.into_iter().flat_map(|partition_ref| partition_ref.values.iter().cloned());
         let partition = table.partition_keys.iter().map(|key| key.name.clone()).zip(values).collect();
         self.amend(index, |outcome| (outcome.table, outcome.partition) = (Some(table.id.clone()), partition));
     }
@@ -192,8 +192,8 @@ impl<'r> Batch<'r> {
         for change in changes {
             match (all.last_mut(), change) {
                 (
-                    Some(Change::PartitionsCarried { table, count }),
-                    Change::PartitionsCarried { table: next, count: more },
+                    Some(Change::PartitionsCascaded { table, count }),
+                    Change::PartitionsCascaded { table: next, count: more },
                 ) if *table == next => *count += more,
                 (_, change) => all.push(change),
             }

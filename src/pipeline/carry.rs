@@ -16,12 +16,12 @@ use tokio::time::Instant;
 
 use super::{FollowUps, batch::Batch, lock, race::racing};
 use crate::{
-    fault::{FaultKind, Result},
-    message::{Carry, FollowUp, OwnMessage},
+    error::{ErrorKind, Result},
+    message::{Cascade, FollowUp, OwnMessage},
     model::{Partition, Table, TableId},
     plan::{
-        Mender,
-        record::{PENDING_KEY, pending_mark},
+        PartitionSync,
+        state::{PENDING_KEY, pending_mark},
     },
     queue::MAX_DELAY,
     report::Change,
@@ -58,7 +58,7 @@ pub(super) enum Swept {
     Paused(Option<String>),
 }
 
-type Mend<'a> = &'a (dyn Fn(&Mender, &Partition) -> Option<Partition> + Sync);
+type Mend<'a> = &'a (dyn Fn(&PartitionSync, &Partition) -> Option<Partition> + Sync);
 
 impl Batch<'_> {
     /// The closing pass is queued before the mark is written, so that no crash can leave a mark without one.
@@ -66,8 +66,8 @@ impl Batch<'_> {
         let services = &self.registrar.services;
         let mark = (services.clock)().max(pending_mark(table).map_or(0, |earlier| earlier.saturating_add(1)));
         table.parameters.insert(PENDING_KEY.to_owned(), mark.to_string());
-        let closing = Carry { table: table.id.clone(), mark, closing: true, cursor: None, hops: 0 };
-        self.send(vec![FollowUp::Carry(closing)], 2 * services.settle).await
+        let closing = Cascade { table: table.id.clone(), mark, closing: true, cursor: None, hops: 0 };
+        self.send(vec![FollowUp::Cascade(closing)], 2 * services.max_writer_lifetime).await
     }
 
     /// Starts the carry that this invocation has just marked, or resumes one that seems abandoned.
@@ -75,24 +75,26 @@ impl Batch<'_> {
         let Some(mark) = pending_mark(table) else { return Ok(()) };
         let services = &self.registrar.services;
         let age = Duration::from_millis((services.clock)().saturating_sub(mark));
-        let is_abandoned = age > 4 * services.settle + MAX_DELAY;
+        let is_abandoned = age > 4 * services.max_writer_lifetime + MAX_DELAY;
         let closing = match services.follow_ups {
             FollowUps::Queue(_) if !just_marked && !is_abandoned => return Ok(()),
             FollowUps::Queue(_) => !just_marked,
-            FollowUps::NextEvent => age >= 2 * services.settle,
-            FollowUps::Inline => just_marked || is_abandoned || services.settle.is_zero(),
+            FollowUps::NextEvent => age >= 2 * services.max_writer_lifetime,
+            FollowUps::Inline => just_marked || is_abandoned || services.max_writer_lifetime.is_zero(),
         };
         let attempt = (table.id.clone(), mark, closing);
         if lock(&self.registrar.carries.resumed).contains(&attempt) {
             return Ok(());
         }
-        let carry = Carry { table: table.id.clone(), mark, closing, cursor: None, hops: 1 };
+        let carry = Cascade { table: table.id.clone(), mark, closing, cursor: None, hops: 1 };
         match services.follow_ups {
-            FollowUps::Queue(_) if closing => self.send(vec![FollowUp::Carry(carry)], Duration::ZERO).await?,
+            FollowUps::Queue(_) if closing => {
+                self.send(vec![FollowUp::Cascade(carry)], Duration::ZERO).await?
+            }
             FollowUps::Queue(_) => self.carry(carry, FIRST_PAGES).await?,
-            FollowUps::Inline if just_marked && !services.settle.is_zero() => {
-                self.carry(Carry { closing: false, ..carry.clone() }, usize::MAX).await?;
-                tokio::time::sleep(services.settle).await;
+            FollowUps::Inline if just_marked && !services.max_writer_lifetime.is_zero() => {
+                self.carry(Cascade { closing: false, ..carry.clone() }, usize::MAX).await?;
+                tokio::time::sleep(services.max_writer_lifetime).await;
                 self.carry(carry, usize::MAX).await?;
             }
             _ => self.carry(carry, usize::MAX).await?,
@@ -101,19 +103,19 @@ impl Batch<'_> {
         Ok(())
     }
 
-    pub(super) async fn continue_carry(&self, carry: Carry) -> Result<()> {
-        let still_to_wait = (2 * self.registrar.services.settle).saturating_sub(MAX_DELAY);
+    pub(super) async fn continue_carry(&self, carry: Cascade) -> Result<()> {
+        let still_to_wait = (2 * self.registrar.services.max_writer_lifetime).saturating_sub(MAX_DELAY);
         match self.registrar.services.follow_ups {
             FollowUps::Queue(_) if carry.hops == 0 && !still_to_wait.is_zero() => {
-                self.send(vec![FollowUp::Carry(Carry { hops: 1, ..carry })], still_to_wait).await
+                self.send(vec![FollowUp::Cascade(Cascade { hops: 1, ..carry })], still_to_wait).await
             }
             _ => self.carry(carry, usize::MAX).await,
         }
     }
 
-    async fn carry(&self, carry: Carry, pages: usize) -> Result<()> {
+    async fn carry(&self, carry: Cascade, pages: usize) -> Result<()> {
         match self
-            .sweep(&carry.table, Some(carry.mark), carry.cursor.clone(), pages, &Mender::if_stale)
+            .sweep(&carry.table, Some(carry.mark), carry.cursor.clone(), pages, &PartitionSync::if_stale)
             .await?
         {
             Swept::Finished if carry.closing => self.clear_mark(&carry.table, carry.mark).await,
@@ -122,7 +124,7 @@ impl Batch<'_> {
                     && matches!(self.registrar.services.follow_ups, FollowUps::Queue(_)) =>
             {
                 self.send(
-                    vec![FollowUp::Carry(Carry { cursor, hops: carry.hops + 1, ..carry })],
+                    vec![FollowUp::Cascade(Cascade { cursor, hops: carry.hops + 1, ..carry })],
                     Duration::ZERO,
                 )
                 .await
@@ -155,14 +157,14 @@ impl Batch<'_> {
         for _ in 0..pages {
             let page = match self.catalog().scan_partitions(id, limit, cursor.take()).await {
                 // A cursor can expire while its message waits.
-                Err(fault) if fault.kind == FaultKind::Invalid && std::mem::take(&mut may_restart) => {
+                Err(error) if error.kind == ErrorKind::Invalid && std::mem::take(&mut may_restart) => {
                     continue;
                 }
                 page => page?,
             };
             // Read after the page, so that no partition is newer than the table that it is mended to.
             let Some(table) = current().await? else { return Ok(Swept::Superseded) };
-            let mender = Mender::new(&table);
+            let mender = PartitionSync::new(&table);
             let mended = page.items.iter().filter_map(|partition| mend(&mender, partition)).collect();
             self.write_in_step(table, mended).await?;
             cursor = page.next;
@@ -183,7 +185,7 @@ impl Batch<'_> {
             let results = self.catalog().update_partitions(&table.id, &partitions).await;
             results
                 .into_iter()
-                .filter(|result| !matches!(result, Err(fault) if fault.kind == FaultKind::NotFound))
+                .filter(|result| !matches!(result, Err(error) if error.kind == ErrorKind::NotFound))
                 .collect::<Result<()>>()?;
             let Some(current) = self
                 .catalog()
@@ -193,11 +195,11 @@ impl Batch<'_> {
             else {
                 break;
             };
-            let mender = Mender::new(&current);
+            let mender = PartitionSync::new(&current);
             partitions = partitions.iter().filter_map(|partition| mender.if_behind(partition)).collect();
             table = current;
         }
-        self.changed((count > 0).then_some(Change::PartitionsCarried { table: table.id, count }));
+        self.changed((count > 0).then_some(Change::PartitionsCascaded { table: table.id, count }));
         Ok(())
     }
 
@@ -224,6 +226,6 @@ impl Batch<'_> {
             queue.send(&bodies, delay.min(MAX_DELAY)).await.into_iter().collect()
         };
         // No file is to blame for a queue's refusal.
-        sent.map_err(|fault| crate::fault::Fault { kind: FaultKind::Passing, ..fault })
+        sent.map_err(|error| crate::error::Error { kind: ErrorKind::Transient, ..error })
     }
 }

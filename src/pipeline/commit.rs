@@ -7,12 +7,12 @@ use foldhash::{HashMap, HashSet};
 use super::{FollowUps, batch::Batch, directory::Directory, lock, register::Placed};
 use crate::{
     config::{RegisterWith, Source},
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
     finding::Finding,
-    layout::{Route, Slot},
+    layout::{PartitionRef, Route},
     message::{FollowUp, runs},
     model::{Partition, Table, TableId},
-    plan::{Decision, Plan, Rules, Subject, Values},
+    plan::{Decision, PartitionValues, Plan, Rules, Subject},
     report::Change,
 };
 
@@ -32,13 +32,13 @@ pub(super) enum Target<'a> {
 #[derive(Default)]
 pub(super) struct Committed {
     stopped: Option<Stop>,
-    faults: HashMap<Values, Fault>,
-    created: HashSet<Values>,
-    unverified: HashSet<Values>,
+    errors: HashMap<PartitionValues, Error>,
+    created: HashSet<PartitionValues>,
+    unverified: HashSet<PartitionValues>,
 }
 
 enum Stop {
-    Fault(Fault),
+    Error(Error),
     Refused(Finding),
 }
 
@@ -48,35 +48,37 @@ pub(super) enum Written<'c> {
     /// Its partition was written in a way that another writer may have overtaken.
     Unverified,
     Again,
-    Failed(&'c Fault),
+    Failed(&'c Error),
     Refused(&'c Finding),
 }
 
 impl Committed {
-    pub fn of(&self, slot: &Slot, decision: &Decision) -> Written<'_> {
+    pub fn of(&self, partition_ref: &PartitionRef, decision: &Decision) -> Written<'_> {
         let is_admitted = matches!(decision, Decision::Registered { .. });
         let shapes_table = matches!(decision, Decision::Registered { shapes_table: true, .. });
-        match (&self.stopped, self.faults.get(&slot.values).filter(|_| is_admitted)) {
+        match (&self.stopped, self.errors.get(&partition_ref.values).filter(|_| is_admitted)) {
             (Some(Stop::Refused(finding)), _) => Written::Refused(finding),
             // The files that did not ask for a refused change may do without it.
-            (Some(Stop::Fault(fault)), _) if fault.kind == FaultKind::Invalid && !shapes_table => {
+            (Some(Stop::Error(error)), _) if error.kind == ErrorKind::Invalid && !shapes_table => {
                 Written::Again
             }
-            (Some(Stop::Fault(fault)), _) | (None, Some(fault)) if fault.is_lost_race() => Written::Again,
-            (Some(Stop::Fault(fault)), _) | (None, Some(fault)) => Written::Failed(fault),
-            (None, None) if is_admitted && self.unverified.contains(&slot.values) => Written::Unverified,
+            (Some(Stop::Error(error)), _) | (None, Some(error)) if error.is_lost_race() => Written::Again,
+            (Some(Stop::Error(error)), _) | (None, Some(error)) => Written::Failed(error),
+            (None, None) if is_admitted && self.unverified.contains(&partition_ref.values) => {
+                Written::Unverified
+            }
             (None, None) => Written::Done,
         }
     }
 
-    pub fn has(&self, values: &Values) -> bool {
+    pub fn has(&self, values: &PartitionValues) -> bool {
         self.created.contains(values)
     }
 }
 
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
     }
 }
 
@@ -108,16 +110,16 @@ impl Batch<'_> {
             (Some(table), Target::New { directory, route: naming }) => {
                 self.claim_name(table, directory, naming).map_err(Stop::Refused)?;
                 self.create(table, route.source.partition_index).await?;
-                committed.created.insert(Values::new());
+                committed.created.insert(PartitionValues::new());
             }
             (table, Target::Existing { carries_before: at_read }) => {
                 carries_before = at_read;
                 match table {
-                    Some(table) => self.update(subject.table(), table, plan.carry).await?,
+                    Some(table) => self.update(subject.table(), table, plan.cascade).await?,
                     None if plan.update.is_empty() => {}
                     None => self.confirm(subject.table()).await?,
                 }
-                carries_before += u64::from(plan.carry);
+                carries_before += u64::from(plan.cascade);
             }
         }
         let table = plan.table.as_ref().unwrap_or(subject.table());
@@ -135,14 +137,14 @@ impl Batch<'_> {
                     committed.created.insert(values.clone());
                     committed.unverified.extend(verify.then(|| values.clone()));
                 }
-                Err(fault) => drop(committed.faults.insert(values.clone(), fault)),
+                Err(error) => drop(committed.errors.insert(values.clone(), error)),
             }
         }
-        if Rules::of(table, &route.source).may_mend || plan.carry {
+        if Rules::of(table, &route.source).may_update_partitions || plan.cascade {
             // Whatever stopped the carry, the files' next delivery resumes it.
-            self.see_to_carry(table, plan.carry)
+            self.see_to_carry(table, plan.cascade)
                 .await
-                .map_err(|fault| Fault { kind: FaultKind::Passing, ..fault })?;
+                .map_err(|error| Error { kind: ErrorKind::Transient, ..error })?;
         }
         Ok(())
     }
@@ -167,7 +169,7 @@ impl Batch<'_> {
 
     pub(super) async fn create(&self, table: &Table, index: bool) -> Result<()> {
         match self.catalog().create_table(table, index).await {
-            Err(fault) if fault.kind == FaultKind::NotFound => {
+            Err(error) if error.kind == ErrorKind::NotFound => {
                 self.catalog().create_database(&table.id.database).await?;
                 self.catalog().create_table(table, index).await?;
             }
@@ -194,7 +196,7 @@ impl Batch<'_> {
     async fn confirm(&self, table: &Table) -> Result<()> {
         match self.catalog().table(&table.id).await? {
             Some(current) if current.version == table.version => Ok(()),
-            _ => Err(Fault::new(FaultKind::Changed, "glue:GetTable", &table.id, "the table has changed")),
+            _ => Err(Error::new(ErrorKind::Conflict, "glue:GetTable", &table.id, "the table has changed")),
         }
     }
 
@@ -232,15 +234,15 @@ impl Batch<'_> {
         // Sent first, so that no crash can leave a write without its second look.
         if let FollowUps::Queue(_) = self.registrar.services.follow_ups {
             let updated: HashSet<_> = plan.update.iter().map(|(before, _)| &before.values).collect();
-            let causes = files.iter().zip(&plan.decisions).filter(|((_, slot), decision)| {
+            let causes = files.iter().zip(&plan.decisions).filter(|((_, partition_ref), decision)| {
                 matches!(decision, Decision::Registered { shapes_partition: true, .. })
-                    && updated.contains(&slot.values)
+                    && updated.contains(&partition_ref.values)
             });
             let objects: Vec<_> = causes.map(|((file, _), _)| file.member.object.clone()).collect();
             let rechecks: Vec<_> =
                 runs(&objects).map(|run| FollowUp::Recheck { objects: run.to_vec() }).collect();
-            if let Err(fault) = self.send(rechecks, 2 * self.registrar.services.settle).await {
-                return vec![Err(fault); plan.update.len()];
+            if let Err(error) = self.send(rechecks, 2 * self.registrar.services.max_writer_lifetime).await {
+                return vec![Err(error); plan.update.len()];
             }
         }
         self.replace(id, &plan.update).await

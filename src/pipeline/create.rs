@@ -11,13 +11,13 @@ use super::{
     sampler::{Request, Sampled},
 };
 use crate::{
-    fault::Result,
-    format::Known,
+    error::Result,
+    format::ReadHint,
     layout::{self, Placement, Route},
     model::{Format, S3Path, TableId},
     plan::{
-        self, Catalogued, Subject,
-        survey::{self, Sibling, Survey},
+        self, CatalogState, Subject,
+        table_layout::{self, Sibling, TableLayout},
     },
     store::ListRequest,
 };
@@ -29,7 +29,7 @@ impl Batch<'_> {
     /// The files share a root. Returns those that need another round.
     pub(super) async fn create_table(&self, mut files: Vec<Landed>) -> Vec<Landed> {
         let result = self.try_create_table(&mut files).await;
-        result.unwrap_or_else(|fault| self.again_after(&fault, files))
+        result.unwrap_or_else(|error| self.again_after(&error, files))
     }
 
     async fn try_create_table(&self, files: &mut Vec<Landed>) -> Result<Vec<Landed>> {
@@ -48,8 +48,8 @@ impl Batch<'_> {
             return Ok(Vec::new());
         }
 
-        let Survey { keys, typical } = match survey::survey(route, &siblings?) {
-            Ok(survey) => survey,
+        let TableLayout { keys, typical } = match table_layout::infer_table_layout(route, &siblings?) {
+            Ok(table_layout) => table_layout,
             Err(overlap) => {
                 // What is not data is nobody's concern until there is a table to read it.
                 for file in files.iter() {
@@ -65,7 +65,7 @@ impl Batch<'_> {
         let placed = self.place_all(std::mem::take(files), &skeleton, |member| {
             Some(member.route.fit(member.path(), &route.root, &skeleton.partition_keys))
         });
-        let catalogued = Catalogued::new(Subject::New { skeleton: &skeleton, format });
+        let catalogued = CatalogState::new(Subject::New { skeleton: &skeleton, format });
         let again =
             self.admit(catalogued, Target::New { directory: &directory, route: Some(route) }, placed).await;
 
@@ -76,9 +76,9 @@ impl Batch<'_> {
         let late = match self.enclosing_open_table(first).await {
             Ok(None) => return Ok(again),
             Ok(Some(open_table)) => self.yield_to(open_table, &members).await,
-            Err(fault) => Err(fault),
+            Err(error) => Err(error),
         };
-        late.unwrap_or_else(|fault| self.retry_all(&members, &fault));
+        late.unwrap_or_else(|error| self.retry_all(&members, &error));
         Ok(Vec::new())
     }
 
@@ -96,7 +96,7 @@ impl Batch<'_> {
         let others =
             listing.objects.into_iter().filter(|object| object.size > 0 && !in_batch.contains(&object.path));
         let others = others.filter_map(|object| match layout::place(&self.registrar.config, &object.path) {
-            Placement::Data(other) if survey::is_visible_from(&route.root, &other.root) => {
+            Placement::Data(other) if table_layout::is_visible_from(&route.root, &other.root) => {
                 Some(Sibling { path: object.path, route: other, in_batch: false })
             }
             _ => None,
@@ -112,16 +112,17 @@ impl Batch<'_> {
     ) -> Result<Option<Format>> {
         let sampled: HashMap<_, _> =
             files.iter().filter_map(|file| Some((file.member.path(), file.content.as_ref().ok()?))).collect();
-        let in_batch =
-            survey::commonest(typical.iter().filter_map(|path| Some(sampled.get(path)?.syntax.format())));
+        let in_batch = table_layout::commonest(
+            typical.iter().filter_map(|path| Some(sampled.get(path)?.file_format.format())),
+        );
         if in_batch.is_some() || sampled.is_empty() {
             return Ok(in_batch);
         }
         for path in typical.iter().take(SIBLINGS_SAMPLED) {
             let request = Request { path, size: None, options: &route.source.reading, likely_format: None };
-            match self.registrar.sampler.sample(request, &Known::Nothing).await {
-                Sampled::Shape(shape) => return Ok(Some(shape.syntax.format())),
-                Sampled::Failed(fault) => return Err(fault),
+            match self.registrar.sampler.sample(request, &ReadHint::Nothing).await {
+                Sampled::FileSchema(shape) => return Ok(Some(shape.file_format.format())),
+                Sampled::Failed(error) => return Err(error),
                 Sampled::Unreadable(_) | Sampled::Empty | Sampled::Gone => {}
             }
         }

@@ -10,12 +10,12 @@ use tokio::time::Instant;
 
 use super::{batch::Batch, lock};
 use crate::{
-    engine::open_format,
-    fault::{FaultKind, Result},
+    error::{ErrorKind, Result},
     finding::{Code, Finding},
+    hive::open_format,
     layout::Route,
     model::{Column, S3Path, Table, TableId},
-    plan::{Owner, record::Record, survey},
+    plan::{Owner, state::InferenceState, table_layout},
 };
 
 #[derive(Clone)]
@@ -48,8 +48,8 @@ impl Batch<'_> {
         database: &str,
         since: Option<Instant>,
     ) -> Result<Arc<Mutex<Directory>>> {
-        let slot = lock(&self.directories.0).entry(database.to_owned()).or_default().clone();
-        let mut loaded = slot.lock().await;
+        let partition_ref = lock(&self.directories.0).entry(database.to_owned()).or_default().clone();
+        let mut loaded = partition_ref.lock().await;
         if let Some((_, directory)) =
             loaded.as_ref().filter(|(started, _)| since.is_none_or(|since| *started > since))
         {
@@ -58,7 +58,7 @@ impl Batch<'_> {
         let (started, mut directory, mut cursor) = (Instant::now(), Directory::default(), None);
         loop {
             let page = match self.catalog().tables(database, cursor).await {
-                Err(fault) if fault.kind == FaultKind::NotFound => break,
+                Err(error) if error.kind == ErrorKind::NotFound => break,
                 page => page?,
             };
             page.items.iter().for_each(|table| directory.add(table));
@@ -106,7 +106,7 @@ impl Directory {
     /// Whether the folder lies in one that engines skip below some table's location.
     pub fn hides(&self, folder: &S3Path) -> bool {
         std::iter::successors(folder.parent(), S3Path::parent)
-            .any(|above| self.by_root.contains_key(&above) && !survey::is_visible_from(&above, folder))
+            .any(|above| self.by_root.contains_key(&above) && !table_layout::is_visible_from(&above, folder))
     }
 
     pub fn free_name(&self, route: &Route) -> String {
@@ -122,13 +122,13 @@ impl Directory {
     pub fn allows(&self, root: &S3Path, max_tables: usize) -> Result<(), Finding> {
         if let Some(below) = self
             .at_or_below(root)
-            .find(|entry| entry.root != *root && survey::is_visible_from(root, &entry.root))
+            .find(|entry| entry.root != *root && table_layout::is_visible_from(root, &entry.root))
         {
             let fix = format!(
                 "Move the file into a folder of its own. If the two should be one table, drop {} first.",
                 below.id
             );
-            return Err(survey::overlap(root, &below.root.to_string()).with_fix(fix));
+            return Err(table_layout::overlap(root, &below.root.to_string()).with_fix(fix));
         }
         self.has_room(max_tables)
     }
@@ -148,5 +148,5 @@ pub(super) fn own_root(table: &Table) -> Option<S3Path> {
 }
 
 pub(super) fn is_split(table: &Table) -> bool {
-    Record::split_from(table).is_some()
+    InferenceState::split_from(table).is_some()
 }

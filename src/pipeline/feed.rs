@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     finding::Finding,
-    format::{Known, Shape},
+    format::{FileSchema, ReadHint},
     model::Format,
     plan,
 };
@@ -32,18 +32,18 @@ const LULL: Duration = Duration::from_secs(2);
 /// A member with its content.
 pub(super) struct Landed {
     pub member: Arc<Member>,
-    pub content: Result<Shape, Finding>,
+    pub content: Result<FileSchema, Finding>,
     /// What a text file was read under.
-    pub known: Option<Arc<Known>>,
+    pub read_hint: Option<Arc<ReadHint>>,
     /// Whether its partition is to be brought fully in step with the table.
-    pub thorough: bool,
+    pub force_sync: bool,
     pub _share: Share,
 }
 
 /// What each member's table expects of it, by member index.
-pub(super) type Expectations = Arc<HashMap<usize, Arc<Known>>>;
+pub(super) type Expectations = Arc<HashMap<usize, Arc<ReadHint>>>;
 
-type Finished = (Arc<Member>, Sampled, Option<Arc<Known>>, Share);
+type Finished = (Arc<Member>, Sampled, Option<Arc<ReadHint>>, Share);
 
 pub(super) struct Feed<'b> {
     batch: &'b Batch<'b>,
@@ -84,13 +84,13 @@ impl<'b> Feed<'b> {
             let lull = (!lot.is_empty()).then(|| Instant::now() + LULL);
             let patience = lull.into_iter().chain(self.batch.cutoff).min();
             let Some(Some(joined)) = until(patience, self.running.join_next()).await else { break };
-            let Ok((member, sampled, known, mut share)) = joined else { continue };
+            let Ok((member, sampled, read_hint, mut share)) = joined else { continue };
             let Some(content) = self.batch.content(&member, sampled) else { continue };
             let weight = content.as_ref().map_or(1, |shape| weight::of_fields(&shape.fields));
             self.weight = self.weight.max(content.is_ok().then_some(weight));
             lot_weight += weight;
             share.shrink_to(weight);
-            lot.push(Landed { thorough: member.recheck, member, content, known, _share: share });
+            lot.push(Landed { force_sync: member.recheck, member, content, read_hint, _share: share });
         }
         lot.sort_by_key(|landed| landed.member.index);
         lot
@@ -117,12 +117,13 @@ impl<'b> Feed<'b> {
             let (sampler, likely_format) = (self.batch.registrar.sampler.clone(), self.likely_format);
             let mut expectations = self.expectations.clone();
             self.running.spawn(async move {
-                let known = async {
+                let read_hint = async {
                     let all = expectations.wait_for(Option::is_some).await.ok().and_then(|all| all.clone());
                     all.and_then(|all| all.get(&member.index).cloned()).unwrap_or_default()
                 };
-                let (sampled, known) = sampler.sample_when_known(member.request(likely_format), known).await;
-                (member, sampled, known, share)
+                let (sampled, read_hint) =
+                    sampler.sample_when_known(member.request(likely_format), read_hint).await;
+                (member, sampled, read_hint, share)
             });
         }
     }
@@ -130,13 +131,13 @@ impl<'b> Feed<'b> {
 
 impl Batch<'_> {
     /// An object that has no content gets its verdict here.
-    pub(super) fn content(&self, member: &Member, sampled: Sampled) -> Option<Result<Shape, Finding>> {
+    pub(super) fn content(&self, member: &Member, sampled: Sampled) -> Option<Result<FileSchema, Finding>> {
         match sampled {
-            Sampled::Shape(shape) => return Some(Ok(shape)),
+            Sampled::FileSchema(shape) => return Some(Ok(shape)),
             Sampled::Unreadable(finding) => return Some(Err(finding)),
             Sampled::Empty => self.ignore(member.index, "the object is empty"),
             Sampled::Gone => self.ignore(member.index, "the object is gone"),
-            Sampled::Failed(fault) => self.retry(member.index, fault),
+            Sampled::Failed(error) => self.retry(member.index, error),
         }
         None
     }
@@ -155,17 +156,19 @@ impl Member {
 
 pub(super) fn expectations(homes: &Homes) -> Expectations {
     let mut by_descriptor = HashMap::default();
-    let known = |(&index, found): (&usize, &Arc<Found>)| {
+    let read_hint = |(&index, found): (&usize, &Arc<Found>)| {
         let table = &found.table;
-        let slot = found.slots.get(&index).and_then(|slot| slot.as_ref().ok());
-        let descriptor = slot
-            .and_then(|slot| found.partitions.get(&slot.values))
+        let partition_ref = found.slots.get(&index).and_then(|partition_ref| partition_ref.as_ref().ok());
+        let descriptor = partition_ref
+            .and_then(|partition_ref| found.partitions.get(&partition_ref.values))
             .map_or(&table.descriptor, |partition| &partition.descriptor);
         let key = (table.id.name.clone(), descriptor.serde.clone(), descriptor.serde_parameters.clone());
         (
             index,
-            Arc::clone(by_descriptor.entry(key).or_insert_with(|| Arc::new(plan::known(table, descriptor)))),
+            Arc::clone(
+                by_descriptor.entry(key).or_insert_with(|| Arc::new(plan::read_hint(table, descriptor))),
+            ),
         )
     };
-    Arc::new(homes.iter().map(known).collect())
+    Arc::new(homes.iter().map(read_hint).collect())
 }

@@ -74,7 +74,7 @@ impl Registrar {
     /// Returns each source message whose hold could not be queued, with the reason.
     async fn queue_holds(&self, holds: &[Hold], deadline: Option<Instant>) -> Vec<(usize, String)> {
         let bodies: Vec<_> = holds.iter().map(|hold| OwnMessage::Held(hold.held.clone()).to_body()).collect();
-        let faults: Vec<Option<String>> = match &self.services.held_queue {
+        let errors: Vec<Option<String>> = match &self.services.held_queue {
             _ if holds.is_empty() => return Vec::new(),
             None => vec![Some("there is no held queue".to_owned()); holds.len()],
             Some(queue) => match until(
@@ -84,15 +84,15 @@ impl Registrar {
             .await
             {
                 Some(results) => {
-                    results.into_iter().map(|result| result.err().map(|fault| fault.to_string())).collect()
+                    results.into_iter().map(|result| result.err().map(|error| error.to_string())).collect()
                 }
                 None => vec![Some("the held queue did not answer in time".to_owned()); holds.len()],
             },
         };
         let unsent = holds
             .iter()
-            .zip(faults)
-            .filter_map(|(hold, fault)| Some((hold, format!("held, but {}; {}", fault?, hold.held.finding))));
+            .zip(errors)
+            .filter_map(|(hold, error)| Some((hold, format!("held, but {}; {}", error?, hold.held.finding))));
         unsent
             .flat_map(|(hold, reason)| hold.messages.iter().map(move |&position| (position, reason.clone())))
             .collect()
@@ -109,14 +109,14 @@ fn objects(message: &Message) -> &[ObjectEvent] {
 /// Returns the message's position and the reason, if it failed.
 async fn follow_up(batch: &Batch<'_>, position: usize, work: &FollowUp) -> Option<(usize, String)> {
     let done = match work {
-        FollowUp::Carry(carry) => until(batch.deadline, batch.continue_carry(carry.clone())).await,
+        FollowUp::Cascade(carry) => until(batch.deadline, batch.continue_carry(carry.clone())).await,
         FollowUp::Drop { table, partition } => {
             until(batch.deadline, batch.drop_partition(table, partition)).await
         }
         FollowUp::Recheck { .. } => return None,
     };
     let reason = done
-        .map_or(Some("no time was left".to_owned()), |result| result.err().map(|fault| fault.to_string()))?;
+        .map_or(Some("no time was left".to_owned()), |result| result.err().map(|error| error.to_string()))?;
     Some((position, reason))
 }
 

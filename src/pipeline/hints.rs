@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::lock;
 use crate::{
-    engine::{Reader, open_format},
+    hive::{SerDe, open_format},
     layout::Route,
     model::{Column, Format, S3Path, Table, TableId},
 };
@@ -58,7 +58,7 @@ impl Hints {
         let is_above = root.key.len() < route.root.key.len();
         let is_open = open_format(table).is_some();
         let guess = Guess {
-            format: Reader::of(&table.descriptor, &table.parameters).format(),
+            format: SerDe::of(&table.descriptor, &table.parameters).format(),
             width: Some(table.descriptor.columns.len()),
             is_open,
             expires: (is_above && !is_open).then(|| Instant::now() + ABOVE_LIFETIME),

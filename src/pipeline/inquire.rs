@@ -10,19 +10,19 @@ use super::{
 };
 use crate::{
     config::Source,
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
     finding::Finding,
-    format::{Known, Shape},
-    layout::{Route, Slot},
+    format::{FileSchema, ReadHint},
+    layout::{PartitionRef, Route},
     model::{Column, ObjectEvent, S3Path, Table, TableId},
-    plan::{self, Catalogued, Decision, File, Subject},
+    plan::{self, CatalogState, Decision, File, Subject},
 };
 
 /// One file beside the table that it would make or join.
 #[derive(Clone, Debug)]
 pub struct Inspection {
     /// Absent for a file that is empty or cannot be read.
-    pub shape: Option<Shape>,
+    pub shape: Option<FileSchema>,
     /// The file's columns as a new table would declare them.
     pub columns: Vec<Column>,
     pub findings: Vec<Finding>,
@@ -34,7 +34,7 @@ pub struct Located {
     pub id: TableId,
     /// Absent when the table would be created.
     pub table: Option<Table>,
-    pub slot: Result<Slot, Finding>,
+    pub partition_ref: Result<PartitionRef, Finding>,
     pub registered: bool,
 }
 
@@ -42,10 +42,10 @@ impl Registrar {
     /// Reads one file under a source's settings, and checks it against `table` if given, as the first file
     /// of a new partition.
     pub async fn inspect(&self, path: &S3Path, source: &Source, table: Option<&Table>) -> Result<Inspection> {
-        let known = table.map_or(Known::Nothing, |table| plan::known(table, &table.descriptor));
+        let read_hint = table.map_or(ReadHint::Nothing, |table| plan::read_hint(table, &table.descriptor));
         let request = Request { path, size: None, options: &source.reading, likely_format: None };
-        let shape = match self.sampler.sample(request, &known).await {
-            Sampled::Shape(shape) => shape,
+        let shape = match self.sampler.sample(request, &read_hint).await {
+            Sampled::FileSchema(shape) => shape,
             Sampled::Unreadable(finding) => {
                 return Ok(Inspection { shape: None, columns: Vec::new(), findings: vec![finding] });
             }
@@ -53,21 +53,24 @@ impl Registrar {
                 return Ok(Inspection { shape: None, columns: Vec::new(), findings: Vec::new() });
             }
             Sampled::Gone => {
-                return Err(Fault::new(FaultKind::NotFound, "s3:GetObject", path, "there is no such object"));
+                return Err(Error::new(ErrorKind::NotFound, "s3:GetObject", path, "there is no such object"));
             }
-            Sampled::Failed(fault) => return Err(fault),
+            Sampled::Failed(error) => return Err(error),
         };
         let location = path.parent().unwrap_or_default();
         let skeleton = plan::skeleton(TableId::default(), &location, Vec::new(), None);
         let subject = table.map_or(Subject::New { skeleton: &skeleton, format: None }, Subject::Existing);
-        let slot = Slot {
+        let partition_ref = PartitionRef {
             values: subject.table().partition_keys.iter().map(|key| key.name.clone()).collect(),
             location,
         };
-        let mut catalogued = Catalogued { pins: Some(source), ..Catalogued::new(subject) };
-        catalogued.residents.insert(slot.values.clone(), Vec::new());
+        let mut catalogued = CatalogState { type_overrides: Some(source), ..CatalogState::new(subject) };
+        catalogued.existing_files.insert(partition_ref.values.clone(), Vec::new());
         let source = &Source { on_conflict: crate::config::ConflictRule::Hold, ..source.clone() };
-        let mut plan = plan::plan(&catalogued, &[File { path, slot: &slot, content: Ok(&shape), source }]);
+        let mut plan = plan::plan(
+            &catalogued,
+            &[File { path, partition_ref: &partition_ref, content: Ok(&shape), source }],
+        );
         let findings = match plan.decisions.pop() {
             Some(Decision::Registered { notes: findings, .. } | Decision::Held(findings)) => findings,
             _ => Vec::new(),
@@ -97,12 +100,22 @@ impl Registrar {
         else {
             let name = lock(&*batch.directory(&route.source.database, None).await?).free_name(route);
             let id = TableId::new(&route.source.database, name);
-            return Ok(Located { id, table: None, slot: Ok(route.slot.clone()), registered: false });
+            return Ok(Located {
+                id,
+                table: None,
+                partition_ref: Ok(route.partition_ref.clone()),
+                registered: false,
+            });
         };
-        let slot = route.fit(path, &found.root, &found.table.partition_keys);
-        let registered = slot
-            .as_ref()
-            .is_ok_and(|slot| slot.values.is_empty() || found.partitions.contains_key(&slot.values));
-        Ok(Located { id: found.table.id.clone(), table: Some(found.table.clone()), slot, registered })
+        let partition_ref = route.fit(path, &found.root, &found.table.partition_keys);
+        let registered = partition_ref.as_ref().is_ok_and(|partition_ref| {
+            partition_ref.values.is_empty() || found.partitions.contains_key(&partition_ref.values)
+        });
+        Ok(Located {
+            id: found.table.id.clone(),
+            table: Some(found.table.clone()),
+            partition_ref,
+            registered,
+        })
     }
 }

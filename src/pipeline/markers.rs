@@ -10,9 +10,9 @@ use super::{
     lock,
 };
 use crate::{
-    engine::open_format,
-    fault::{FaultKind, Result},
+    error::{ErrorKind, Result},
     finding::{Code, Finding},
+    hive::open_format,
     layout::{self, Placement, Route},
     model::{OpenFormat, S3Path, Table},
     plan::{Owner, open_table},
@@ -45,8 +45,8 @@ impl Batch<'_> {
         for ((format, folder), markers) in candidates.iter().zip(join_all(probes).await) {
             match markers {
                 // The function may list only its own prefixes.
-                Err(fault) if fault.kind == FaultKind::Denied && folder != root => {}
-                Err(fault) => return Err(fault),
+                Err(error) if error.kind == ErrorKind::Denied && folder != root => {}
+                Err(error) => return Err(error),
                 Ok(markers) if markers.is_empty() => {}
                 Ok(markers) => return Ok(Some(OpenTable { format: *format, markers })),
             }

@@ -36,7 +36,7 @@ use tokio::time::Instant;
 use crate::{
     config::Config,
     model::{ObjectEvent, Partition, Table},
-    plan::Mender,
+    plan::PartitionSync,
     report::Report,
 };
 
@@ -71,9 +71,9 @@ impl Registrar {
         Self { relocates: true, ..self.clone() }
     }
 
-    /// A registrar with another [`Services::settle`], which a function learns only from its deadline.
-    pub fn settling(&self, settle: Duration) -> Self {
-        Self { services: Services { settle, ..self.services.clone() }, ..self.clone() }
+    /// A registrar with another [`Services::max_writer_lifetime`], which a function learns only from its deadline.
+    pub fn with_max_writer_lifetime(&self, max_writer_lifetime: Duration) -> Self {
+        Self { services: Services { max_writer_lifetime, ..self.services.clone() }, ..self.clone() }
     }
 
     pub fn config(&self) -> &Config {
@@ -94,7 +94,7 @@ impl Registrar {
 
 /// Whether the partition's descriptor has fallen behind the table's in a way that misreads or fails.
 pub fn is_stale(table: &Table, partition: &Partition) -> bool {
-    Mender::new(table).if_stale(partition).is_some()
+    PartitionSync::new(table).if_stale(partition).is_some()
 }
 
 /// Every critical section here leaves its data whole, so a poisoned lock is still good.

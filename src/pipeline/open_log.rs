@@ -2,13 +2,13 @@
 
 use super::batch::Batch;
 use crate::{
-    fault::Result,
+    error::Result,
     finding::Finding,
     format::open_table::{OpenSchema, delta_schema, iceberg_schema},
     model::{Column, S3Path},
     plan::{
         open_table::{self, Committed},
-        record::Commit,
+        state::Commit,
     },
 };
 

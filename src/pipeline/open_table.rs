@@ -11,15 +11,15 @@ use super::{
     race::racing,
 };
 use crate::{
-    engine::open_format,
-    fault::Result,
+    error::Result,
     finding::Finding,
+    hive::open_format,
     layout::Route,
     model::{OpenFormat, S3Path, Table, TableId},
     plan::{
         self, Owner,
         open_table::{self, Committed},
-        record::Record,
+        state::InferenceState,
     },
 };
 
@@ -46,7 +46,7 @@ impl Batch<'_> {
                         self.ignore(member.index, format!("{format} metadata; {reason}"))
                     }
                     Ok(Followed::Refused(finding)) => self.hold(member.index, vec![finding.clone()]),
-                    Err(fault) => self.fail(member.index, fault),
+                    Err(error) => self.fail(member.index, error),
                 }
             }
         }
@@ -87,7 +87,7 @@ impl Batch<'_> {
                 return Ok(Followed::Left("the table is left to its own catalog"));
             }
         }
-        let current = entry.as_ref().and_then(Record::of).and_then(|record| record.commit);
+        let current = entry.as_ref().and_then(InferenceState::of).and_then(|record| record.commit);
         let committed = match format {
             OpenFormat::Hudi if corrected_any => return Ok(Followed::Refused(hudi())),
             OpenFormat::Hudi => return Ok(Followed::Left("the table is left to its own catalog")),

@@ -7,11 +7,11 @@ use super::{
     sampler::{Request, Sampled},
 };
 use crate::{
-    fault::{FaultKind, Result},
-    format::Shape,
+    error::{ErrorKind, Result},
+    format::FileSchema,
     layout,
     model::S3Path,
-    plan::{self, Catalogued, File, Rules},
+    plan::{self, CatalogState, File, Rules},
     store::{ListRequest, Listed},
 };
 
@@ -43,29 +43,31 @@ impl Batch<'_> {
     }
 
     /// The files beside this one, as its partition reads them now.
-    pub(super) async fn residents(
+    pub(super) async fn existing_files(
         &self,
-        catalogued: &Catalogued<'_>,
+        catalogued: &CatalogState<'_>,
         file: &File<'_>,
-    ) -> Result<Vec<(S3Path, Shape)>> {
+    ) -> Result<Vec<(S3Path, FileSchema)>> {
         let table = catalogued.subject.table();
         let descriptor = catalogued
             .partitions
-            .get(&file.slot.values)
+            .get(&file.partition_ref.values)
             .map_or(&table.descriptor, |partition| &partition.descriptor);
-        let known = plan::known(table, descriptor);
-        let mut others =
-            self.contents(&descriptor.folder().unwrap_or_else(|| file.slot.location.clone())).await?.files;
+        let read_hint = plan::read_hint(table, descriptor);
+        let mut others = self
+            .contents(&descriptor.folder().unwrap_or_else(|| file.partition_ref.location.clone()))
+            .await?
+            .files;
         others.retain(|other| other.path != *file.path);
         let samples = others.iter().map(|Listed { path, size }| {
             let request =
                 Request { path, size: Some(*size), options: &file.source.reading, likely_format: None };
-            self.registrar.sampler.sample(request, &known)
+            self.registrar.sampler.sample(request, &read_hint)
         });
         let samples = join_all(samples.collect::<Vec<_>>()).await;
         let shapes = others.into_iter().zip(samples).filter_map(|(other, sampled)| match sampled {
-            Sampled::Shape(shape) => Some(Ok((other.path, shape))),
-            Sampled::Failed(fault) => Some(Err(fault)),
+            Sampled::FileSchema(shape) => Some(Ok((other.path, shape))),
+            Sampled::Failed(error) => Some(Err(error)),
             Sampled::Unreadable(_) | Sampled::Empty | Sampled::Gone => None,
         });
         shapes.collect()
@@ -74,27 +76,27 @@ impl Batch<'_> {
     /// In a repair, finds the partitions that are registered at an empty location while their files lie elsewhere.
     pub(super) async fn find_vacated(
         &self,
-        catalogued: &mut Catalogued<'_>,
+        catalogued: &mut CatalogState<'_>,
         files: &[File<'_>],
     ) -> Result<()> {
         let mut probed = foldhash::HashSet::default();
         for file in files.iter().filter(|_| self.registrar.relocates) {
-            let Some(partition) = catalogued.partitions.get(&file.slot.values) else { continue };
+            let Some(partition) = catalogued.partitions.get(&file.partition_ref.values) else { continue };
             let folder = partition.descriptor.folder();
             if folder.as_ref().is_some_and(|folder| file.path.below(folder).is_some())
-                || !probed.insert(&file.slot.values)
-                || !Rules::of(catalogued.subject.table(), file.source).may_mend
+                || !probed.insert(&file.partition_ref.values)
+                || !Rules::of(catalogued.subject.table(), file.source).may_update_partitions
             {
                 continue;
             }
             let is_empty = match &folder {
                 None => partition.descriptor.location.is_empty(),
                 Some(folder) => match self.contents(folder).await {
-                    Err(fault) if fault.kind == FaultKind::Denied => false,
+                    Err(error) if error.kind == ErrorKind::Denied => false,
                     contents => contents?.is_empty,
                 },
             };
-            catalogued.vacated.extend(is_empty.then(|| file.slot.values.clone()));
+            catalogued.vacated.extend(is_empty.then(|| file.partition_ref.values.clone()));
         }
         Ok(())
     }

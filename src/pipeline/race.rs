@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::fault::Fault;
+use crate::error::Error;
 
 /// How often a step reads and plans again after losing a race.
 pub(super) const MAX_ROUNDS: u32 = 40;
@@ -25,12 +25,12 @@ pub(super) async fn back_off(round: u32) {
 }
 
 /// Repeats a read-and-write step for as long as it loses races.
-pub(super) async fn racing<T, F: Future<Output = Result<T, Fault>>>(
+pub(super) async fn racing<T, F: Future<Output = Result<T, Error>>>(
     mut step: impl FnMut() -> F,
-) -> Result<T, Fault> {
+) -> Result<T, Error> {
     for round in 1..MAX_ROUNDS {
         match step().await {
-            Err(fault) if fault.is_lost_race() => back_off(round).await,
+            Err(error) if error.is_lost_race() => back_off(round).await,
             result => return result,
         }
     }

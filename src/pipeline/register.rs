@@ -15,16 +15,16 @@ use super::{
     resolve::{Found, Homes},
 };
 use crate::{
-    engine::open_format,
-    fault::Result,
+    error::Result,
     finding::Finding,
-    layout::{self, Slot},
+    hive::open_format,
+    layout::{self, PartitionRef},
     model::Table,
-    plan::{Catalogued, Subject},
+    plan::{CatalogState, Subject},
 };
 
 /// A file with its place in the table.
-pub(super) type Placed = (Landed, Slot);
+pub(super) type Placed = (Landed, PartitionRef);
 
 impl Batch<'_> {
     pub(super) async fn register(&self, guess: Arc<Guess>, members: Vec<Arc<Member>>) {
@@ -46,7 +46,7 @@ impl Batch<'_> {
         };
         let (mut homes, mut lot) = match tokio::try_join!(resolving, feed.next_lot().map(Ok)) {
             Ok((homes, lot)) => (Some(homes), lot),
-            Err(fault) => return self.retry_all(&members, &fault),
+            Err(error) => return self.retry_all(&members, &error),
         };
         while !lot.is_empty() {
             self.settle(&guess, homes.take(), lot).await;
@@ -63,13 +63,13 @@ impl Batch<'_> {
                 Some(homes) => homes,
                 None => match self.resolve(guess, &members, since).await {
                     Ok(homes) => homes,
-                    Err(fault) if fault.is_lost_race() => {
+                    Err(error) if error.is_lost_race() => {
                         since = Some(Instant::now());
                         back_off(lost).await;
                         lost += 1;
                         continue;
                     }
-                    Err(fault) => return self.retry_all(&members, &fault),
+                    Err(error) => return self.retry_all(&members, &error),
                 },
             };
             let mut tables = IndexMap::<_, (_, Vec<_>)>::new();
@@ -101,12 +101,14 @@ impl Batch<'_> {
             return Vec::new();
         }
         let placed = self.place_all(files, &found.table, |member| found.slots.get(&member.index).cloned());
-        let mut catalogued = Catalogued::new(Subject::Existing(&found.table));
-        let partitions = placed.iter().filter_map(|(_, slot)| found.partitions.get_key_value(&slot.values));
+        let mut catalogued = CatalogState::new(Subject::Existing(&found.table));
+        let partitions = placed
+            .iter()
+            .filter_map(|(_, partition_ref)| found.partitions.get_key_value(&partition_ref.values));
         for (values, partition) in partitions {
             catalogued.partitions.entry(values.clone()).or_insert_with(|| partition.clone());
         }
-        catalogued.pins = self.registrar.config.source_for(&found.root).map(|source| &**source);
+        catalogued.type_overrides = self.registrar.config.source_for(&found.root).map(|source| &**source);
         self.admit(catalogued, Target::Existing { carries_before: found.carries_before }, placed).await
     }
 
@@ -115,14 +117,16 @@ impl Batch<'_> {
         &self,
         files: Vec<Landed>,
         table: &Table,
-        slot_of: impl Fn(&Member) -> Option<Result<Slot, Finding>>,
+        slot_of: impl Fn(&Member) -> Option<Result<PartitionRef, Finding>>,
     ) -> Vec<Placed> {
         let placed = files.into_iter().filter_map(|file| match slot_of(&file.member)? {
-            Ok(slot) if file.member.path().below(&slot.location).is_some_and(layout::is_hidden) => {
+            Ok(partition_ref)
+                if file.member.path().below(&partition_ref.location).is_some_and(layout::is_hidden) =>
+            {
                 self.ignore(file.member.index, "engines skip a folder that starts with `_` or `.`");
                 None
             }
-            Ok(slot) => Some((file, slot)),
+            Ok(partition_ref) => Some((file, partition_ref)),
             Err(finding) => {
                 if table.version.is_some() {
                     self.assign(file.member.index, table, None);

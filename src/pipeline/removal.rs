@@ -17,11 +17,11 @@ use super::{
 };
 use crate::{
     config::{ConflictRule, DeleteRule, Source},
-    engine::open_format,
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
+    hive::open_format,
     message::FollowUp,
     model::{ObjectEvent, Partition, Table, TableId},
-    plan::{Mender, Rules, record::EMPTY_SINCE_KEY},
+    plan::{PartitionSync, Rules, state::EMPTY_SINCE_KEY},
     report::{Change, Verdict},
 };
 
@@ -32,15 +32,15 @@ impl Batch<'_> {
         let mut since = None;
         let homes = match racing(|| self.resolve(&guess, &members, since.replace(Instant::now()))).await {
             Ok(homes) => homes,
-            Err(fault) => return self.retry_all(&members, &fault),
+            Err(error) => return self.retry_all(&members, &error),
         };
         let mut by_partition = IndexMap::<_, (&Arc<Found>, Vec<Arc<Member>>)>::new();
         for member in &members {
             let found = homes.get(&member.index).filter(|found| open_format(&found.table).is_none());
             match found.and_then(|found| Some((found, found.slots.get(&member.index)?.as_ref().ok()?))) {
-                Some((found, slot)) if !slot.values.is_empty() => {
-                    self.assign(member.index, &found.table, Some(slot));
-                    by_partition.entry(slot).or_insert((found, Vec::new())).1.push(member.clone());
+                Some((found, partition_ref)) if !partition_ref.values.is_empty() => {
+                    self.assign(member.index, &found.table, Some(partition_ref));
+                    by_partition.entry(partition_ref).or_insert((found, Vec::new())).1.push(member.clone());
                 }
                 _ => self.ignore(member.index, "removed, and not a file of any partition"),
             }
@@ -58,7 +58,7 @@ impl Batch<'_> {
         for member in members {
             match &result {
                 Ok(state) => self.ignore(member.index, format!("removed; {state}")),
-                Err(fault) => self.retry(member.index, fault),
+                Err(error) => self.retry(member.index, error),
             }
         }
     }
@@ -87,7 +87,7 @@ impl Batch<'_> {
 
     async fn review(&self, table: &Table, partition: &Partition, source: &Source) -> Result<&'static str> {
         const STILL_HAS_FILES: &str = "the partition still has files";
-        if !Rules::of(table, source).may_mend {
+        if !Rules::of(table, source).may_update_partitions {
             return Ok("the table is not ours to change");
         }
         let location = partition.descriptor.folder().unwrap_or_default();
@@ -99,7 +99,7 @@ impl Batch<'_> {
                 .parameters
                 .insert(EMPTY_SINCE_KEY.to_owned(), (self.registrar.services.clock)().to_string());
             match self.replace(&table.id, &[(partition.clone(), marked.clone())]).await.pop() {
-                Some(Err(fault)) if fault.kind == FaultKind::NotFound => return Ok("the partition is gone"),
+                Some(Err(error)) if error.kind == ErrorKind::NotFound => return Ok("the partition is gone"),
                 written => written.transpose()?,
             };
             contents = self.contents(&location).await?;
@@ -150,7 +150,7 @@ impl Batch<'_> {
             current.parameters.get(EMPTY_SINCE_KEY) == marked.parameters.get(EMPTY_SINCE_KEY)
                 && current.descriptor.location == marked.descriptor.location
                 && source.on_delete == DeleteRule::Delete
-                && Rules::of(&table, source).may_mend
+                && Rules::of(&table, source).may_update_partitions
         };
         if current.as_mut().is_some_and(is_due) && self.contents(&location).await?.is_empty {
             self.catalog().delete_partitions(id, values).await.into_iter().collect::<Result<()>>()?;
@@ -166,10 +166,10 @@ impl Batch<'_> {
             return Ok(());
         }
         if current.is_none() {
-            let mut restored = Mender::new(&table).mended(&last_seen);
+            let mut restored = PartitionSync::new(&table).mended(&last_seen);
             restored.parameters.remove(EMPTY_SINCE_KEY);
             match self.add(&table, &[restored], source).await.pop() {
-                Some(Err(fault)) if fault.kind != FaultKind::AlreadyExists => return Err(fault),
+                Some(Err(error)) if error.kind != ErrorKind::AlreadyExists => return Err(error),
                 _ => {}
             }
         }
@@ -185,8 +185,8 @@ impl Batch<'_> {
         let report = batch.into_report();
         self.changed(report.changes);
         match report.outcomes.into_iter().find(|outcome| outcome.verdict == Verdict::Retry) {
-            Some(outcome) => Err(Fault::new(
-                FaultKind::Passing,
+            Some(outcome) => Err(Error::new(
+                ErrorKind::Transient,
                 "register",
                 outcome.object.path,
                 outcome.reason.unwrap_or_default(),

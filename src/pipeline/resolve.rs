@@ -13,12 +13,12 @@ use super::{
     lock,
 };
 use crate::{
-    engine::open_format,
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
     finding::Finding,
-    layout::{self, Slot},
+    hive::open_format,
+    layout::{self, PartitionRef},
     model::{Column, Partition, S3Path, Table, TableId},
-    plan::{Owner, Values},
+    plan::{Owner, PartitionValues},
 };
 
 /// A table as it was read, with the partitions that were asked for.
@@ -26,8 +26,8 @@ pub(super) struct Found {
     pub table: Table,
     pub root: S3Path,
     /// By member index.
-    pub slots: HashMap<usize, Result<Slot, Finding>>,
-    pub partitions: HashMap<Values, Partition>,
+    pub slots: HashMap<usize, Result<PartitionRef, Finding>>,
+    pub partitions: HashMap<PartitionValues, Partition>,
     /// How many carries this process had begun before the read.
     pub carries_before: u64,
 }
@@ -58,7 +58,7 @@ impl Batch<'_> {
         }
         for (Entry { id, root, keys, .. }, members) in claims.into_values() {
             let moved =
-                Fault::new(FaultKind::Changed, "glue:GetTable", &id, "the table was dropped or moved");
+                Error::new(ErrorKind::Conflict, "glue:GetTable", &id, "the table was dropped or moved");
             let found = self.read(&Guess::new(id, root, keys), &members).await?.ok_or(moved)?;
             self.house(found, &members, &mut homes);
         }
@@ -89,7 +89,7 @@ impl Batch<'_> {
         let partitions = match early {
             Ok(partitions) if wanted == guessed => partitions,
             // The table may have been created between the two reads.
-            Err(fault) if wanted == guessed && !fault.is_lost_race() => return Err(fault),
+            Err(error) if wanted == guessed && !error.is_lost_race() => return Err(error),
             _ => self.partitions(&guess.id, &wanted).await?,
         };
         Ok(Some(Found { table, root: guess.root.clone(), slots, partitions, carries_before }))
@@ -98,8 +98,8 @@ impl Batch<'_> {
     pub(super) async fn partitions(
         &self,
         id: &TableId,
-        values: &[Values],
-    ) -> Result<HashMap<Values, Partition>> {
+        values: &[PartitionValues],
+    ) -> Result<HashMap<PartitionValues, Partition>> {
         let partitions =
             if values.is_empty() { Vec::new() } else { self.catalog().partitions(id, values).await? };
         Ok(partitions.into_iter().map(|partition| (partition.values.clone(), partition)).collect())
@@ -164,14 +164,17 @@ impl Batch<'_> {
 
 /// For a table above the key's own root: the key fits, and does not name the table's keys further down.
 fn could_be_partition(member: &Member, entry: &Entry) -> bool {
-    member.route.fit(member.path(), &entry.root, &entry.keys).is_ok_and(|slot| {
-        let below = member.path().below(&slot.location).unwrap_or_default();
+    member.route.fit(member.path(), &entry.root, &entry.keys).is_ok_and(|partition_ref| {
+        let below = member.path().below(&partition_ref.location).unwrap_or_default();
         let mut names = below.split('/').filter_map(|folder| Some(folder.split_once('=')?.0));
         !names.any(|name| entry.keys.iter().any(|key| key.name.eq_ignore_ascii_case(name)))
     })
 }
 
-fn distinct_values(members: &[Arc<Member>], slots: &HashMap<usize, Result<Slot, Finding>>) -> Vec<Values> {
+fn distinct_values(
+    members: &[Arc<Member>],
+    slots: &HashMap<usize, Result<PartitionRef, Finding>>,
+) -> Vec<PartitionValues> {
     let values = members.iter().filter_map(|member| Some(&slots.get(&member.index)?.as_ref().ok()?.values));
     values.filter(|values| !values.is_empty()).collect::<IndexSet<_>>().into_iter().cloned().collect()
 }

@@ -12,9 +12,9 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::{
     config::reading::ReadOptions,
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
     finding::{Code, Finding},
-    format::{self, ByteRange, Known, Reading, Sample, Shape},
+    format::{self, ByteRange, FileSchema, ReadHint, Reading, Sample},
     model::{Format, S3Path},
     store::{Chunk, Store},
 };
@@ -36,11 +36,11 @@ pub(super) struct Sampler {
 }
 
 pub(super) enum Sampled {
-    Shape(Shape),
+    FileSchema(FileSchema),
     Unreadable(Finding),
     Empty,
     Gone,
-    Failed(Fault),
+    Failed(Error),
 }
 
 #[derive(Clone, Copy)]
@@ -66,8 +66,8 @@ impl Sampler {
         Self { store, requests, kib, overdraft }
     }
 
-    pub async fn sample(&self, request: Request<'_>, known: &Known) -> Sampled {
-        self.sample_when_known(request, std::future::ready(Arc::new(known.clone()))).await.0
+    pub async fn sample(&self, request: Request<'_>, read_hint: &ReadHint) -> Sampled {
+        self.sample_when_known(request, std::future::ready(Arc::new(read_hint.clone()))).await.0
     }
 
     /// Starts reading at once, and waits for `known` only if the object turns out to be text. Also returns
@@ -75,25 +75,25 @@ impl Sampler {
     pub async fn sample_when_known(
         &self,
         request: Request<'_>,
-        known: impl Future<Output = Arc<Known>>,
-    ) -> (Sampled, Option<Arc<Known>>) {
+        read_hint: impl Future<Output = Arc<ReadHint>>,
+    ) -> (Sampled, Option<Arc<ReadHint>>) {
         let mut used = None;
-        let sampled = match self.drive(request, known, &mut used).await {
-            Ok(Reading::Shape(shape)) => Sampled::Shape(shape),
+        let sampled = match self.drive(request, read_hint, &mut used).await {
+            Ok(Reading::FileSchema(shape)) => Sampled::FileSchema(shape),
             Ok(Reading::Unreadable(finding)) => Sampled::Unreadable(finding),
             Ok(Reading::Empty) => Sampled::Empty,
-            Ok(Reading::Need(_)) => Sampled::Failed(Fault::new(
-                FaultKind::Changed,
+            Ok(Reading::Need(_)) => Sampled::Failed(Error::new(
+                ErrorKind::Conflict,
                 "s3:GetObject",
                 request.path,
                 "the object keeps changing",
             )),
-            Err(fault) => match fault.kind {
-                FaultKind::NotFound => Sampled::Gone,
-                FaultKind::Archived => {
-                    Sampled::Unreadable(Finding::new(Code::ARCHIVED_OBJECT, fault.to_string()))
+            Err(error) => match error.kind {
+                ErrorKind::NotFound => Sampled::Gone,
+                ErrorKind::Archived => {
+                    Sampled::Unreadable(Finding::new(Code::ARCHIVED_OBJECT, error.to_string()))
                 }
-                _ => Sampled::Failed(fault),
+                _ => Sampled::Failed(error),
             },
         };
         (sampled, used)
@@ -102,12 +102,12 @@ impl Sampler {
     async fn drive(
         &self,
         request: Request<'_>,
-        known: impl Future<Output = Arc<Known>>,
-        used: &mut Option<Arc<Known>>,
+        read_hint: impl Future<Output = Arc<ReadHint>>,
+        used: &mut Option<Arc<ReadHint>>,
     ) -> Result<Reading> {
         let name = request.path.file_name();
-        let (mut known, mut held, mut ranges) =
-            (std::pin::pin!(known), Held::default(), request.first_ranges());
+        let (mut read_hint, mut held, mut ranges) =
+            (std::pin::pin!(read_hint), Held::default(), request.first_ranges());
         for _ in 0..MAX_STEPS {
             let size = if held.etag.is_some() { Some(held.sample.size()) } else { request.size };
             self.reserve(&mut held, &ranges, size).await;
@@ -116,10 +116,10 @@ impl Sampler {
                     .await?;
             let mut usable = chunks.into_iter().all(|chunk| held.add(chunk));
             if usable && used.is_none() && format::binary::recognise(&held.sample).is_none() {
-                *used = tokio::time::timeout(TABLE_PATIENCE, &mut known).await.ok();
+                *used = tokio::time::timeout(TABLE_PATIENCE, &mut read_hint).await.ok();
                 if used.is_none() {
                     (held, usable) = (Held::default(), false);
-                    *used = Some((&mut known).await);
+                    *used = Some((&mut read_hint).await);
                 }
             }
             if !usable {
@@ -130,7 +130,7 @@ impl Sampler {
                 name,
                 &held.sample,
                 request.options,
-                used.as_deref().unwrap_or(&Known::Nothing),
+                used.as_deref().unwrap_or(&ReadHint::Nothing),
             ) {
                 Reading::Need(more) => ranges = more,
                 reading => return Ok(reading),
@@ -149,7 +149,7 @@ impl Sampler {
         let (mut held, range) = (Held::default(), ByteRange::From { start: 0, length });
         self.reserve(&mut held, &[range], None).await;
         match self.read(path, range).await {
-            Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
             chunk => Ok(Some(parse(chunk?.bytes))),
         }
     }
@@ -205,8 +205,8 @@ impl Held<'_> {
 }
 
 /// Decoders are other people's code; one that panics costs only its own object.
-fn read_guarded(name: &str, sample: &Sample, options: &ReadOptions, known: &Known) -> Reading {
-    catch_unwind(AssertUnwindSafe(|| format::read(name, sample, options, known))).unwrap_or_else(|_| {
+fn read_guarded(name: &str, sample: &Sample, options: &ReadOptions, read_hint: &ReadHint) -> Reading {
+    catch_unwind(AssertUnwindSafe(|| format::read(name, sample, options, read_hint))).unwrap_or_else(|_| {
         Reading::Unreadable(Finding::new(Code::CORRUPT_FILE, "A decoder failed on the file's bytes."))
     })
 }

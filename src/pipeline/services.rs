@@ -17,7 +17,7 @@ pub struct Services {
     /// Without it, a message with a held object is failed.
     pub held_queue: Option<Arc<dyn Queue>>,
     /// The longest that another invocation may act on what it has read: the function's timeout.
-    pub settle: Duration,
+    pub max_writer_lifetime: Duration,
     /// Milliseconds since the epoch.
     pub clock: Arc<dyn Fn() -> u64 + Send + Sync>,
 }
@@ -41,7 +41,7 @@ impl Services {
             athena: None,
             follow_ups: FollowUps::Inline,
             held_queue: None,
-            settle: Duration::ZERO,
+            max_writer_lifetime: Duration::ZERO,
             clock: Arc::new(|| chrono::Utc::now().timestamp_millis().unsigned_abs()),
         }
     }

@@ -10,10 +10,10 @@ use strum::VariantArray;
 use super::{batch::Batch, commit::Target, feed::Landed, hints::Guess, lock};
 use crate::{
     config::ConflictRule,
-    fault::{FaultKind, Result},
+    error::{ErrorKind, Result},
     finding::{Code, Finding},
     model::{Format, Table, TableId},
-    plan::{self, Catalogued, File, Subject, record::Record},
+    plan::{self, CatalogState, File, Subject, state::InferenceState},
 };
 
 impl Batch<'_> {
@@ -30,7 +30,7 @@ impl Batch<'_> {
             // One after another, so that two formats cannot both take a partition.
             for (format, mut files) in by_format {
                 let result = self.join_sibling(main, format, &mut files).await;
-                again.extend(result.unwrap_or_else(|fault| self.again_after(&fault, files)));
+                again.extend(result.unwrap_or_else(|error| self.again_after(&error, files)));
             }
             again
         }
@@ -48,7 +48,7 @@ impl Batch<'_> {
         let found =
             self.read(&Guess::new(id.clone(), root.clone(), main.partition_keys.clone()), &members).await?;
         if let Some(found) =
-            found.filter(|found| Record::split_from(&found.table).as_ref() == Some(&main.id.name))
+            found.filter(|found| InferenceState::split_from(&found.table).as_ref() == Some(&main.id.name))
         {
             return Ok(self.join_table(&found, std::mem::take(files)).await);
         }
@@ -64,20 +64,20 @@ impl Batch<'_> {
         let placed = self.place_all(std::mem::take(files), &skeleton, |member| {
             Some(member.route.fit(member.path(), &root, &skeleton.partition_keys))
         });
-        let catalogued = Catalogued::new(Subject::New { skeleton: &skeleton, format: Some(format) });
+        let catalogued = CatalogState::new(Subject::New { skeleton: &skeleton, format: Some(format) });
         Ok(self.admit(catalogued, Target::New { directory: &directory, route: None }, placed).await)
     }
 
     /// Finds which of the partitions that this table lacks are in another table of its split.
     pub(super) async fn find_in_siblings(
         &self,
-        catalogued: &mut Catalogued<'_>,
+        catalogued: &mut CatalogState<'_>,
         files: &[File<'_>],
     ) -> Result<()> {
         let splitting = files
             .iter()
             .filter(|file| file.source.on_conflict == ConflictRule::Split)
-            .map(|file| &file.slot.values);
+            .map(|file| &file.partition_ref.values);
         let missing: IndexSet<_> =
             splitting.filter(|values| !values.is_empty() && !catalogued.has(values)).cloned().collect();
         if missing.is_empty() {
@@ -88,7 +88,7 @@ impl Batch<'_> {
         let reads: Vec<_> = family.iter().map(|id| self.partitions(id, &missing)).collect();
         for (id, partitions) in family.iter().zip(join_all(reads).await) {
             let partitions = match partitions {
-                Err(fault) if fault.kind == FaultKind::NotFound => continue,
+                Err(error) if error.kind == ErrorKind::NotFound => continue,
                 partitions => partitions?,
             };
             let here = partitions.into_iter().filter(|(_, partition)| {
@@ -106,8 +106,10 @@ fn sibling_id(main: &TableId, format: Format) -> TableId {
 
 /// The other tables that a split of this one may have.
 pub(super) fn family(table: &Table) -> Vec<TableId> {
-    let main =
-        TableId::new(&table.id.database, Record::split_from(table).unwrap_or_else(|| table.id.name.clone()));
+    let main = TableId::new(
+        &table.id.database,
+        InferenceState::split_from(table).unwrap_or_else(|| table.id.name.clone()),
+    );
     let siblings = Format::VARIANTS.iter().map(|&format| sibling_id(&main, format));
     siblings.chain([main.clone()]).filter(|id| *id != table.id).collect()
 }

@@ -10,15 +10,15 @@ use super::{
 };
 use crate::{
     config::Source,
-    engine::open_format,
-    fault::{Fault, FaultKind, Result},
-    format::Known,
+    error::{Error, ErrorKind, Result},
+    format::ReadHint,
+    hive::open_format,
     layout::{self, Placement},
     model::{ObjectEvent, Table, TableId},
     plan::{
-        self, Mender, Owner, Rules,
-        record::pending_mark,
-        survey::{self, Sibling},
+        self, Owner, PartitionSync, Rules,
+        state::pending_mark,
+        table_layout::{self, Sibling},
     },
     report::Change,
 };
@@ -28,10 +28,10 @@ const REDEFINE_SAMPLES: usize = 200;
 
 impl Registrar {
     /// Brings every partition in step with the table, where the rules allow, and clears a pending mark.
-    pub async fn mend_partitions(&self, id: &TableId) -> Result<Vec<Change>> {
+    pub async fn sync_partitions(&self, id: &TableId) -> Result<Vec<Change>> {
         let (batch, table) = (Batch::new(self, Vec::new(), None), self.existing(id).await?);
-        if Rules::of(&table, self.source_of(&table)).may_mend && open_format(&table).is_none() {
-            batch.sweep(id, None, None, usize::MAX, &Mender::if_stale).await?;
+        if Rules::of(&table, self.source_of(&table)).may_update_partitions && open_format(&table).is_none() {
+            batch.sweep(id, None, None, usize::MAX, &PartitionSync::if_stale).await?;
             if let Some(mark) = pending_mark(&table) {
                 batch.clear_mark(id, mark).await?;
             }
@@ -42,7 +42,7 @@ impl Registrar {
     /// Infers one of our tables afresh from these objects, in place, and rewrites its partitions to match.
     /// `Invalid` when the table is not ours or none of the objects can be read.
     pub async fn redefine(&self, id: &TableId, objects: Vec<ObjectEvent>) -> Result<Vec<Change>> {
-        let refuse = |why: &str| Fault::new(FaultKind::Invalid, "redefine", id, why);
+        let refuse = |why: &str| Error::new(ErrorKind::Invalid, "redefine", id, why);
         let (batch, before) = (Batch::new(self, Vec::new(), None), self.existing(id).await?);
         if Owner::of(&before) != Owner::Ours || open_format(&before).is_some() {
             return Err(refuse(
@@ -69,22 +69,24 @@ impl Registrar {
                 options: &file.route.source.reading,
                 likely_format: None,
             };
-            self.sampler.sample(request, &Known::Nothing)
+            self.sampler.sample(request, &ReadHint::Nothing)
         });
         let mut shapes = Vec::new();
         for sampled in join_all(samples.collect::<Vec<_>>()).await {
             match sampled {
-                Sampled::Shape(shape) => shapes.push(shape),
-                Sampled::Failed(fault) => return Err(fault),
+                Sampled::FileSchema(shape) => shapes.push(shape),
+                Sampled::Failed(error) => return Err(error),
                 _ => {}
             }
         }
 
         let mut template = before.clone();
-        if let Some(Ok(survey)) =
-            files.iter().find(|file| file.route.root == root).map(|file| survey::survey(&file.route, &files))
+        if let Some(Ok(table_layout)) = files
+            .iter()
+            .find(|file| file.route.root == root)
+            .map(|file| table_layout::infer_table_layout(&file.route, &files))
         {
-            template.partition_keys = plan::keep_comments(survey.keys, &before.partition_keys);
+            template.partition_keys = plan::keep_comments(table_layout.keys, &before.partition_keys);
         }
         let mut after = plan::redefined(&template, &shapes, &source)
             .ok_or_else(|| refuse("none of its files can be read"))?;
@@ -112,8 +114,8 @@ impl Registrar {
     pub async fn adopt(&self, id: &TableId, release: bool) -> Result<Option<Change>> {
         let changes = self.revise(id, |table| {
             if !release && (open_format(table).is_some() || super::directory::own_root(table).is_none()) {
-                return Err(Fault::new(
-                    FaultKind::Invalid,
+                return Err(Error::new(
+                    ErrorKind::Invalid,
                     "adopt",
                     id,
                     "a view, a link or an open table belongs to its own engine",
@@ -125,9 +127,10 @@ impl Registrar {
     }
 
     /// Writes the source's pinned `types` into a table that we may change, and carries them to its partitions.
-    pub async fn apply_pins(&self, id: &TableId) -> Result<Vec<Change>> {
+    pub async fn apply_type_overrides(&self, id: &TableId) -> Result<Vec<Change>> {
         self.revise(id, |table| {
-            Ok(plan::pinned(table, self.source_of(table)).filter(|_| open_format(table).is_none()))
+            Ok(plan::with_type_overrides(table, self.source_of(table))
+                .filter(|_| open_format(table).is_none()))
         })
         .await
     }
@@ -153,7 +156,7 @@ impl Registrar {
     }
 
     async fn existing(&self, id: &TableId) -> Result<Table> {
-        let missing = || Fault::new(FaultKind::NotFound, "glue:GetTable", id, "there is no such table");
+        let missing = || Error::new(ErrorKind::NotFound, "glue:GetTable", id, "there is no such table");
         self.services.catalog.table(id).await?.ok_or_else(missing)
     }
 

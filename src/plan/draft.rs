@@ -3,14 +3,14 @@
 use super::{
     compare::{Comparison, Definition, compare},
     edit::{Address, Edit, Memory, follow},
-    record::{self, Outline, RECORD_KEY, Record},
     rules::{Owner, Rules},
+    state::{self, InferenceState, Outline, RECORD_KEY},
 };
 use crate::{
     config::{SchemaRule, Source},
-    engine::{self, Reader},
     finding::{Code, Finding},
-    format::{Shape, Syntax, binary::avro_literal},
+    format::{FileFormat, FileSchema, binary::avro_literal},
+    hive::{self, SerDe},
     model::{Column, S3Path, Table},
     schema::{Field, MAX_FIELDS, Type},
 };
@@ -25,9 +25,9 @@ const MAX_BLAMED: usize = 20;
 #[derive(Clone, Debug)]
 pub struct Draft {
     pub table: Table,
-    pub reader: Reader,
+    pub reader: SerDe,
     pub columns: Vec<Field>,
-    pub record: Record,
+    pub record: InferenceState,
     pub owner: Owner,
     /// Whether a change was made that some partitions may not be readable under, although the table's own
     /// earlier descriptor is.
@@ -36,29 +36,29 @@ pub struct Draft {
 
 impl Draft {
     pub fn of(table: &Table) -> Self {
-        let record = Record::of(table);
+        let record = InferenceState::of(table);
         Self {
             table: table.clone(),
-            reader: Reader::of(&table.descriptor, &table.parameters),
-            columns: record::fields(&table.descriptor.columns),
+            reader: SerDe::of(&table.descriptor, &table.parameters),
+            columns: state::fields(&table.descriptor.columns),
             owner: Owner::given(record.as_ref(), table),
-            record: record.unwrap_or_else(|| Record::adopting(table)),
+            record: record.unwrap_or_else(|| InferenceState::adopting(table)),
             unsettles_partitions: false,
         }
     }
 
     /// A table of ours for files like this one, with no columns yet.
-    pub fn blank(skeleton: &Table, shape: &Shape, source: &Source) -> Self {
+    pub fn blank(skeleton: &Table, shape: &FileSchema, source: &Source) -> Self {
         let mut table = skeleton.clone();
         table.descriptor.columns.clear();
         table.descriptor.serde_parameters.clear();
-        for (key, value) in engine::table_parameters(&shape.syntax) {
+        for (key, value) in hive::table_parameters(&shape.file_format) {
             table.parameters.remove(key);
             table.parameters.extend(value.map(|value| (key.to_owned(), value)));
         }
-        Reader::for_file(shape, source.reading.json).install_in_table(&mut table);
-        let split_from = Record::of(skeleton).and_then(|record| record.split_from);
-        Record { split_from, ..Record::default() }.store(&mut table.parameters);
+        SerDe::for_file(shape, source.reading.json).install_in_table(&mut table);
+        let split_from = InferenceState::of(skeleton).and_then(|record| record.split_from);
+        InferenceState { split_from, ..InferenceState::default() }.store(&mut table.parameters);
         Self::of(&table)
     }
 
@@ -69,7 +69,7 @@ impl Draft {
         if is_blank { Rules { schema: SchemaRule::Evolve, ..rules } } else { rules }
     }
 
-    pub fn definition<'a>(&'a self, reader: &'a Reader, rules: Rules<'a>) -> Definition<'a> {
+    pub fn definition<'a>(&'a self, reader: &'a SerDe, rules: Rules<'a>) -> Definition<'a> {
         let partition_keys = &self.table.partition_keys;
         Definition {
             reader,
@@ -85,8 +85,8 @@ impl Draft {
     /// `dialect` stands in for the table's reader when the file's partition has its own.
     pub fn absorb(
         &self,
-        shape: &Shape,
-        dialect: Option<&Reader>,
+        shape: &FileSchema,
+        dialect: Option<&SerDe>,
         rules: Rules,
     ) -> (Option<Self>, Comparison) {
         let against =
@@ -104,8 +104,8 @@ impl Draft {
             findings.append(&mut comparison.findings);
             comparison.findings = findings;
         }
-        if let (Syntax::Avro { schema }, false) =
-            (&shape.syntax, comparison.findings.iter().any(Finding::holds))
+        if let (FileFormat::Avro { schema }, false) =
+            (&shape.file_format, comparison.findings.iter().any(Finding::holds))
         {
             match evolved.as_ref().unwrap_or(self).avro_literal(schema, evolved.is_some(), rules) {
                 Ok(None) => {}
@@ -219,12 +219,12 @@ impl Draft {
 
     fn change_reader(&mut self, edit: Edit) {
         match (&mut self.reader, edit) {
-            (Reader::Json(json), Edit::Map(name, key)) => drop(json.mappings.insert(name, key)),
-            (Reader::Json(json), Edit::CaseSensitive) => {
+            (SerDe::Json(json), Edit::Map(name, key)) => drop(json.mappings.insert(name, key)),
+            (SerDe::Json(json), Edit::CaseSensitive) => {
                 json.case_sensitive = true;
                 self.record.spellings.clear();
             }
-            (Reader::Avro { literal }, Edit::AvroLiteral(new)) => *literal = Some(new),
+            (SerDe::Avro { literal }, Edit::AvroLiteral(new)) => *literal = Some(new),
             _ => {}
         }
     }
@@ -245,7 +245,7 @@ impl Draft {
         columns_changed: bool,
         rules: Rules,
     ) -> Result<Option<String>, String> {
-        let Reader::Avro { literal } = &self.reader else { return Ok(None) };
+        let SerDe::Avro { literal } = &self.reader else { return Ok(None) };
         let resolved = literal.as_deref().map_or(Ok(()), |literal| avro_literal::resolves(literal, writer));
         if (resolved.is_ok() && !columns_changed) || !rules.may_append() || self.columns.is_empty() {
             return resolved.map(|()| None);

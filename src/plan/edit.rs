@@ -1,6 +1,6 @@
 //! The changes that a file asks of a table.
 
-use super::record::Outline;
+use super::state::Outline;
 use crate::schema::{Field, Type};
 
 /// A way down from the columns: a field's position, 0 for an element or a map's key, 1 for a map's value.

@@ -1,31 +1,32 @@
 //! Gathers what there is to say about a file under its table.
 
-use super::{draft::Draft, rules::Owner, survey};
+use super::{draft::Draft, rules::Owner, table_layout};
 use crate::{
     config::Source,
-    engine::{JsonReader, JsonSerde, Reader},
     finding::{Code, Finding},
-    format::{Framing, Shape, Syntax},
+    format::{FileFormat, FileSchema, Framing},
+    hive::{JsonLibrary, JsonSerDe, SerDe},
 };
 
 /// The file's own findings with those of its comparison, and the holds among them that the source accepts.
 pub fn judge(
     draft: &Draft,
-    shape: &Shape,
+    shape: &FileSchema,
     compared: Vec<Finding>,
     source: &Source,
 ) -> (Vec<Finding>, Vec<Code>) {
     let mut findings = shape.findings.clone();
-    match (&draft.reader, &shape.syntax) {
-        (Reader::Json(JsonReader { serde: JsonSerde::Ion, .. }), Syntax::Json(Framing::Stream)) => {
+    match (&draft.reader, &shape.file_format) {
+        (SerDe::Json(JsonSerDe { serde: JsonLibrary::Ion, .. }), FileFormat::Json(Framing::Stream)) => {
             findings.retain(|finding| finding.code != Code::JSON_FRAMING);
         }
-        (Reader::Csv(reader), Syntax::Csv(file)) => findings.extend(reader.skips(file).err()),
-        (Reader::Xml { .. }, _) => findings
+        (SerDe::Csv(reader), FileFormat::Csv(file)) => findings.extend(reader.skips(file).err()),
+        (SerDe::Xml { .. }, _) => findings
             .push(Finding::new(Code::NO_ATHENA_READER, "The table is XML, which only Glue ETL reads.")),
         _ => {}
     }
-    findings.extend(compared.into_iter().filter(|finding| finding.holds() || !survey::has_no_rows(shape)));
+    findings
+        .extend(compared.into_iter().filter(|finding| finding.holds() || !table_layout::has_no_rows(shape)));
     if draft
         .table
         .parameters

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::{draft::Draft, record};
+use super::{draft::Draft, state};
 use crate::{
-    engine::{JsonReader, Reader, coerces, null_needs_int},
-    layout::Slot,
-    model::{Column, Columns, Descriptor, Partition, Table},
+    hive::{JsonSerDe, SerDe, coerces, null_needs_int},
+    layout::PartitionRef,
+    model::{Column, Columns, Partition, StorageDescriptor, Table},
     schema::{Field, Type},
 };
 
 /// How far a partition is from what [`Draft::mended`] makes of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Lag {
+pub enum Staleness {
     /// It lacks at most columns that were appended, which engines read from the table.
     None,
     /// It reads the files that were checked against it, and may not read newer ones.
@@ -24,63 +24,66 @@ pub enum Lag {
 }
 
 impl Draft {
-    pub fn inherited(&self, slot: &Slot) -> Partition {
-        let descriptor = Descriptor { location: slot.location.to_string(), ..self.table.descriptor.clone() };
-        Partition { values: slot.values.clone(), descriptor, ..Partition::default() }
+    pub fn inherited(&self, partition_ref: &PartitionRef) -> Partition {
+        let descriptor = StorageDescriptor {
+            location: partition_ref.location.to_string(),
+            ..self.table.descriptor.clone()
+        };
+        Partition { values: partition_ref.values.clone(), descriptor, ..Partition::default() }
     }
 
-    pub fn reader_of(&self, partition: &Partition) -> Reader {
-        Reader::of(&partition.descriptor, &self.table.parameters)
+    pub fn reader_of(&self, partition: &Partition) -> SerDe {
+        SerDe::of(&partition.descriptor, &self.table.parameters)
     }
 
     /// The partition with the table's columns, mappings and Avro schema. It keeps its dialect, its comments,
     /// and the types that only its own files have.
-    pub fn mended(&self, partition: &Partition) -> (Partition, Lag) {
+    pub fn mended(&self, partition: &Partition) -> (Partition, Staleness) {
         let mut mended = partition.clone();
         let own_reader = self.reader_of(partition);
         if own_reader.format() != self.reader.format() {
-            return (mended, Lag::None);
+            return (mended, Staleness::None);
         }
-        let mut kept = OwnTypes { null_typed: record::null_typed(partition), misses_a_null: false };
+        let mut kept = OwnTypes { null_typed: state::null_typed(partition), misses_a_null: false };
         mended.descriptor.columns = self.columns_for(&partition.descriptor.columns, &mut kept);
         let mut undeclared = self.columns.iter().skip(partition.descriptor.columns.len());
         let misses_a_type =
             self.is_quoted_alone(&own_reader) && undeclared.any(|field| !field.ty.is_string());
         let mut changes_case = false;
         match (own_reader, &self.reader) {
-            (Reader::Json(mut own), Reader::Json(table)) => {
+            (SerDe::Json(mut own), SerDe::Json(table)) => {
                 changes_case = own.case_sensitive != table.case_sensitive;
                 if changes_case
                     || table.mappings.iter().any(|(name, key)| own.mappings.get(name) != Some(key))
                 {
                     own.mappings.extend(table.mappings.clone());
-                    Reader::Json(JsonReader { case_sensitive: table.case_sensitive, ..own })
+                    SerDe::Json(JsonSerDe { case_sensitive: table.case_sensitive, ..own })
                         .install(&mut mended.descriptor);
                 }
             }
-            (_, Reader::Avro { literal: Some(_) }) => self.reader.install(&mut mended.descriptor),
+            (_, SerDe::Avro { literal: Some(_) }) => self.reader.install(&mut mended.descriptor),
             _ => {}
         }
         let (own, wanted) = (&partition.descriptor, &mended.descriptor);
         let lag = if changes_case || kept.misses_a_null || misses_a_type {
-            Lag::Stale
+            Staleness::Stale
         } else {
             let settings_differ = own.serde_parameters != wanted.serde_parameters;
             self.column_lag(&own.columns, &wanted.columns).max(if settings_differ {
-                Lag::Behind
+                Staleness::Behind
             } else {
-                Lag::None
+                Staleness::None
             })
         };
         (mended, lag)
     }
 
     /// Whether partitions that agreed with `before` have to be rewritten.
-    pub fn needs_carry(&self, before: &Table) -> bool {
+    pub fn needs_cascade(&self, before: &Table) -> bool {
         let old = || Partition { descriptor: before.descriptor.clone(), ..Partition::default() };
         !before.partition_keys.is_empty()
             && before.descriptor != self.table.descriptor
-            && (self.unsettles_partitions || self.mended(&old()).1 == Lag::Stale)
+            && (self.unsettles_partitions || self.mended(&old()).1 == Staleness::Stale)
     }
 
     /// The columns that an engine reads in a partition: its own, and those that only the table has.
@@ -90,7 +93,7 @@ impl Draft {
         let columns = self.table.descriptor.columns.iter().zip(&self.columns).enumerate();
         let effective = columns.map(|(position, (column, field))| match paired(position, column) {
             Some(own) if own.ty != column.ty => {
-                Field::new(&column.name, own.ty.parse().unwrap_or(record::UNKNOWN_TYPE))
+                Field::new(&column.name, own.ty.parse().unwrap_or(state::UNKNOWN_TYPE))
             }
             _ => field.clone(),
         });
@@ -115,12 +118,12 @@ impl Draft {
             return own.clone();
         }
         let paired = self.pairing(own);
-        let types_are_physical = matches!(self.reader, Reader::Parquet { .. } | Reader::Orc { .. });
+        let types_are_physical = matches!(self.reader, SerDe::Parquet { .. } | SerDe::Orc { .. });
         let mut columns = self.table.descriptor.columns.clone();
         for (position, (column, field)) in columns.iter_mut().zip(&self.columns).enumerate() {
             let own = paired(position, column).filter(|own| own.name.eq_ignore_ascii_case(&column.name));
             let differs = own.is_some_and(|own| own.ty != column.ty) || !kept.null_typed.is_empty();
-            if types_are_physical && differs && field.ty != record::UNKNOWN_TYPE {
+            if types_are_physical && differs && field.ty != state::UNKNOWN_TYPE {
                 let ty = kept.ty(own.and_then(|own| own.ty.parse().ok()).as_ref(), &field.ty, &field.name);
                 if ty != field.ty {
                     column.ty = ty.to_string();
@@ -141,24 +144,24 @@ impl Draft {
         columns
     }
 
-    fn column_lag(&self, own: &[Column], wanted: &[Column]) -> Lag {
+    fn column_lag(&self, own: &[Column], wanted: &[Column]) -> Staleness {
         let paired = self.pairing(own);
         // These read fields by name, yet pair a partition's types with the table's by position.
-        let names_matter = matches!(self.reader, Reader::Json(_) | Reader::Avro { .. });
+        let names_matter = matches!(self.reader, SerDe::Json(_) | SerDe::Avro { .. });
         let lags = wanted.iter().enumerate().filter_map(|(position, wanted)| {
             let own = paired(position, wanted)?;
             Some(match (own.name.eq_ignore_ascii_case(&wanted.name), own.ty == wanted.ty) {
-                (true, true) => Lag::None,
-                (false, _) if names_matter => Lag::Stale,
-                (_, true) => Lag::Behind,
+                (true, true) => Staleness::None,
+                (false, _) if names_matter => Staleness::Stale,
+                (_, true) => Staleness::Behind,
                 (_, false) => match (own.ty.parse(), wanted.ty.parse()) {
-                    (Ok(own), Ok(wanted)) if own == wanted => Lag::None,
-                    (Ok(own), Ok(wanted)) if coerces(&own, &wanted) => Lag::Behind,
-                    _ => Lag::Stale,
+                    (Ok(own), Ok(wanted)) if own == wanted => Staleness::None,
+                    (Ok(own), Ok(wanted)) if coerces(&own, &wanted) => Staleness::Behind,
+                    _ => Staleness::Stale,
                 },
             })
         });
-        lags.max().unwrap_or(Lag::None)
+        lags.max().unwrap_or(Staleness::None)
     }
 }
 

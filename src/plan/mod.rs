@@ -6,35 +6,38 @@ mod edit;
 mod judge;
 mod mend;
 pub mod open_table;
-mod pins;
 mod planner;
 mod quoting;
-pub mod record;
 mod rules;
 mod serve;
 mod slot;
-pub mod survey;
+pub mod state;
+pub mod table_layout;
+mod type_overrides;
 mod upkeep;
 
 use foldhash::{HashMap, HashSet};
 pub use rules::{Owner, Rules};
-pub use upkeep::{Mender, adopted, columns_for, keep_comments, known, pinned, redefined, released, skeleton};
+pub use upkeep::{
+    PartitionSync, adopted, columns_for, keep_comments, read_hint, redefined, released, skeleton,
+    with_type_overrides,
+};
 
 use crate::{
     config::Source,
     finding::Finding,
-    format::Shape,
-    layout::Slot,
+    format::FileSchema,
+    layout::PartitionRef,
     model::{Format, Partition, S3Path, Table, TableId},
 };
 
 /// A partition's values.
-pub type Values = Vec<String>;
+pub type PartitionValues = Vec<String>;
 
 pub struct File<'a> {
     pub path: &'a S3Path,
-    pub slot: &'a Slot,
-    pub content: Result<&'a Shape, &'a Finding>,
+    pub partition_ref: &'a PartitionRef,
+    pub content: Result<&'a FileSchema, &'a Finding>,
     pub source: &'a Source,
 }
 
@@ -60,29 +63,37 @@ impl<'a> Subject<'a> {
 }
 
 /// What has been read about the table and the files' partitions.
-pub struct Catalogued<'a> {
+pub struct CatalogState<'a> {
     pub subject: Subject<'a>,
-    pub partitions: HashMap<Values, Partition>,
-    /// The files already at a location, where [`Decision::NeedsResidents`] asked for them.
-    pub residents: HashMap<Values, Vec<(S3Path, Shape)>>,
+    pub partitions: HashMap<PartitionValues, Partition>,
+    /// The files already at a location, where [`Decision::NeedsExistingFiles`] asked for them.
+    pub existing_files: HashMap<PartitionValues, Vec<(S3Path, FileSchema)>>,
     /// Partitions that another table of a split has.
-    pub in_siblings: HashMap<Values, TableId>,
+    pub in_siblings: HashMap<PartitionValues, TableId>,
     /// Partitions to move to their files, because the registered location is empty.
-    pub vacated: HashSet<Values>,
+    pub vacated: HashSet<PartitionValues>,
     /// The source whose `types` apply to the columns that the table has already.
-    pub pins: Option<&'a Source>,
+    pub type_overrides: Option<&'a Source>,
     /// Bring each file's partition fully in step, whether or not the file needs it.
-    pub thorough: bool,
+    pub force_sync: bool,
 }
 
-impl<'a> Catalogued<'a> {
+impl<'a> CatalogState<'a> {
     pub fn new(subject: Subject<'a>) -> Self {
-        let (partitions, residents, in_siblings, vacated) = Default::default();
-        Self { subject, partitions, residents, in_siblings, vacated, pins: None, thorough: false }
+        let (partitions, existing_files, in_siblings, vacated) = Default::default();
+        Self {
+            subject,
+            partitions,
+            existing_files,
+            in_siblings,
+            vacated,
+            type_overrides: None,
+            force_sync: false,
+        }
     }
 
     /// Whether engines already read the location of this partition.
-    pub fn has(&self, values: &Values) -> bool {
+    pub fn has(&self, values: &PartitionValues) -> bool {
         if values.is_empty() {
             self.subject.existing().is_some()
         } else {
@@ -105,7 +116,7 @@ pub enum Decision {
     /// Belongs in the sibling table of this format.
     Split(Format),
     /// Its partition's descriptor must change, which depends on the files that are there.
-    NeedsResidents,
+    NeedsExistingFiles,
 }
 
 #[derive(Debug, Default)]
@@ -113,7 +124,7 @@ pub struct Plan {
     /// The table to create or update, if anything about it is new.
     pub table: Option<Table>,
     /// Whether the update has to be carried to the partitions.
-    pub carry: bool,
+    pub cascade: bool,
     pub create: Vec<Partition>,
     /// Each partition as it was read and as it should be.
     pub update: Vec<(Partition, Partition)>,
@@ -121,10 +132,12 @@ pub struct Plan {
     pub decisions: Vec<Decision>,
 }
 
-pub fn plan(catalogued: &Catalogued, files: &[File]) -> Plan {
+pub fn plan(catalogued: &CatalogState, files: &[File]) -> Plan {
     let mut order: Vec<_> = files.iter().enumerate().collect();
     if catalogued.subject.existing().is_none() {
-        order.sort_by_cached_key(|(_, file)| file.content.map_or((true, true, usize::MAX), survey::weakness));
+        order.sort_by_cached_key(|(_, file)| {
+            file.content.map_or((true, true, usize::MAX), table_layout::weakness)
+        });
     }
     let mut planner = planner::Planner::new(catalogued);
     let mut decisions: Vec<_> =

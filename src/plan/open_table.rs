@@ -2,11 +2,11 @@
 
 use super::{
     keep_comments,
-    record::{Commit, Record},
+    state::{Commit, InferenceState},
 };
 use crate::{
-    engine,
     format::open_table::OpenSchema,
+    hive,
     model::{Column, OpenFormat, S3Path, Table},
 };
 
@@ -23,14 +23,14 @@ pub struct Committed {
 /// log or refuse the query; they no longer return old row versions.
 pub fn corrected(table: &Table, format: OpenFormat) -> Table {
     let mut corrected = table.clone();
-    engine::install_open(format, &mut corrected);
-    Record::default().store(&mut corrected.parameters);
+    hive::install_open(format, &mut corrected);
+    InferenceState::default().store(&mut corrected.parameters);
     corrected
 }
 
 /// Our entry moved to a commit; `None` unless that is forward.
 pub fn advanced(table: &Table, format: OpenFormat, committed: &Committed) -> Option<Table> {
-    let current = Record::of(table)?.commit;
+    let current = InferenceState::of(table)?.commit;
     // Whoever else commits to an Iceberg table through the catalog owns its pointer from then on.
     let pointer = current.as_ref().map(|commit| &commit.file).filter(|_| format == OpenFormat::Iceberg);
     if table.parameters.get(METADATA_LOCATION) != pointer
@@ -53,7 +53,8 @@ pub fn advanced(table: &Table, format: OpenFormat, committed: &Committed) -> Opt
     let is_key = |column: &&Column| partitioned_by.iter().any(|name| column.name.eq_ignore_ascii_case(name));
     let columns = columns.iter().filter(|column| !is_key(column)).cloned().collect();
     advanced.descriptor.columns = keep_comments(columns, &table.descriptor.columns).into();
-    Record { commit: Some(committed.commit.clone()), ..Record::default() }.store(&mut advanced.parameters);
+    InferenceState { commit: Some(committed.commit.clone()), ..InferenceState::default() }
+        .store(&mut advanced.parameters);
     Some(advanced)
 }
 

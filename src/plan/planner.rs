@@ -5,25 +5,25 @@ use std::{borrow::Cow, collections::BTreeSet};
 use indexmap::IndexMap;
 
 use super::{
-    Catalogued, Decision, File, Plan, Subject,
+    CatalogState, Decision, File, Plan, Subject,
     draft::Draft,
     judge::judge,
-    mend::Lag,
+    mend::Staleness,
     serve::{Demand, format_conflict},
     slot::{self, Fit, Occupancy},
-    survey,
+    table_layout,
 };
 use crate::{
     config::{ConflictRule, SchemaRule},
-    engine::{CsvReader, Reader},
     finding::{Code, Finding},
-    format::{Shape, Syntax},
-    layout::Slot,
+    format::{FileFormat, FileSchema},
+    hive::{CsvSerDe, SerDe},
+    layout::PartitionRef,
     model::{Format, Partition, S3Path},
 };
 
 pub struct Planner<'a> {
-    catalogued: &'a Catalogued<'a>,
+    catalogued: &'a CatalogState<'a>,
     /// Absent until a file defines a new table.
     draft: Option<Draft>,
     has_evolved: bool,
@@ -34,14 +34,14 @@ struct SlotState<'a> {
     partition: Partition,
     changed: bool,
 
-    admitted: Vec<(&'a S3Path, &'a Shape)>,
+    admitted: Vec<(&'a S3Path, &'a FileSchema)>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(catalogued: &'a Catalogued<'a>) -> Self {
+    pub fn new(catalogued: &'a CatalogState<'a>) -> Self {
         let draft = catalogued.subject.existing().map(|table| {
             let mut draft = Draft::of(table);
-            catalogued.pins.into_iter().for_each(|source| draft.apply_pins(source));
+            catalogued.type_overrides.into_iter().for_each(|source| draft.apply_type_overrides(source));
             draft
         });
         Self { catalogued, draft, has_evolved: false, slots: IndexMap::new() }
@@ -52,7 +52,7 @@ impl<'a> Planner<'a> {
             return Decision::Held(vec![finding]);
         }
         match (file.content, &self.draft, self.catalogued.subject) {
-            (_, Some(Draft { reader: Reader::Other(class), .. }), _) => {
+            (_, Some(Draft { reader: SerDe::Other(class), .. }), _) => {
                 let message = format!("The table is read by {class:?}, so the file was not checked.");
                 self.admit_unchecked(file, Finding::new(Code::UNKNOWN_SERDE, message))
             }
@@ -61,14 +61,14 @@ impl<'a> Planner<'a> {
             }
             (Err(finding), ..) => Decision::Held(vec![finding.clone()]),
             (Ok(shape), None, _)
-                if survey::has_no_rows(shape) && !shape.findings.iter().any(Finding::holds) =>
+                if table_layout::has_no_rows(shape) && !shape.findings.iter().any(Finding::holds) =>
             {
                 Decision::NoRows
             }
             (Ok(shape), None, Subject::New { format: Some(format), .. })
-                if shape.syntax.format() != format =>
+                if shape.file_format.format() != format =>
             {
-                let found = shape.syntax.format();
+                let found = shape.file_format.format();
                 let message = format!("Most files of the table are {format}, and this one is {found}.");
                 self.other_format(
                     file,
@@ -76,18 +76,18 @@ impl<'a> Planner<'a> {
                     Finding::new(Code::FORMAT_CONFLICT, message).contrasting(format, found),
                 )
             }
-            (Ok(shape), Some(draft), _) if !draft.reader.is_for(&shape.syntax) => {
-                let finding = format_conflict(&draft.reader, &shape.syntax, "table");
-                match draft.reader.format() == Some(shape.syntax.format()) {
+            (Ok(shape), Some(draft), _) if !draft.reader.is_for(&shape.file_format) => {
+                let finding = format_conflict(&draft.reader, &shape.file_format, "table");
+                match draft.reader.format() == Some(shape.file_format.format()) {
                     true => Decision::Held(vec![finding]),
-                    false => self.other_format(file, shape.syntax.format(), finding),
+                    false => self.other_format(file, shape.file_format.format(), finding),
                 }
             }
             (Ok(shape), ..) => self.admit_shape(file, shape),
         }
     }
 
-    fn admit_shape(&mut self, file: &File<'a>, shape: &'a Shape) -> Decision {
+    fn admit_shape(&mut self, file: &File<'a>, shape: &'a FileSchema) -> Decision {
         let blank;
         let current = match &self.draft {
             Some(draft) => draft,
@@ -98,11 +98,11 @@ impl<'a> Planner<'a> {
         };
         let mut rules = current.rules(file.source);
         // A header alone would make each new column a string for good.
-        if survey::has_no_rows(shape) {
+        if table_layout::has_no_rows(shape) {
             rules.schema = SchemaRule::Log;
         }
         let (evolved, comparison) =
-            current.absorb(shape, self.dialect(current, file.slot, shape).as_ref(), rules);
+            current.absorb(shape, self.dialect(current, file.partition_ref, shape).as_ref(), rules);
         let draft = evolved.as_ref().unwrap_or(current);
         let (mut notes, excused) = judge(draft, shape, comparison.findings, file.source);
         if notes.iter().any(Finding::holds) {
@@ -116,10 +116,10 @@ impl<'a> Planner<'a> {
             undeclared: comparison.undeclared,
             excused: &excused,
         };
-        let changed = match self.fit(draft, file.slot, demand, &comparison.null_typed) {
+        let changed = match self.fit(draft, file.partition_ref, demand, &comparison.null_typed) {
             Fit::AsItIs => None,
             Fit::Changed(partition) => Some(*partition),
-            Fit::NeedsResidents => return Decision::NeedsResidents,
+            Fit::NeedsExistingFiles => return Decision::NeedsExistingFiles,
             Fit::Refused(finding) if !file.source.accept.covers(finding.code) => {
                 return Decision::Held(vec![finding]);
             }
@@ -129,9 +129,10 @@ impl<'a> Planner<'a> {
             }
         };
         let shapes_partition = changed.is_some();
-        let mut shapes_table = evolved.is_some() || (shapes_partition && file.slot.values.is_empty());
+        let mut shapes_table =
+            evolved.is_some() || (shapes_partition && file.partition_ref.values.is_empty());
         self.take(file, shape, evolved, changed);
-        if let (Some(draft), Some(state)) = (&mut self.draft, self.slots.get(&file.slot.values[..]))
+        if let (Some(draft), Some(state)) = (&mut self.draft, self.slots.get(&file.partition_ref.values[..]))
             && shapes_partition
             && rules.may_append()
         {
@@ -140,15 +141,22 @@ impl<'a> Planner<'a> {
         Decision::Registered { notes, shapes_table, shapes_partition }
     }
 
-    fn fit(&self, draft: &Draft, slot: &Slot, demand: Demand, null_typed: &BTreeSet<String>) -> Fit {
-        let state = self.slots.get(&slot.values[..]);
-        let planned = state.filter(|_| !slot.values.is_empty()).map(|state| Cow::Borrowed(&state.partition));
-        let partition = planned.unwrap_or_else(|| Cow::Owned(self.starting_partition(draft, slot)));
+    fn fit(
+        &self,
+        draft: &Draft,
+        partition_ref: &PartitionRef,
+        demand: Demand,
+        null_typed: &BTreeSet<String>,
+    ) -> Fit {
+        let state = self.slots.get(&partition_ref.values[..]);
+        let planned =
+            state.filter(|_| !partition_ref.values.is_empty()).map(|state| Cow::Borrowed(&state.partition));
+        let partition = planned.unwrap_or_else(|| Cow::Owned(self.starting_partition(draft, partition_ref)));
         let place = Occupancy {
             partition: &partition,
-            registered: self.catalogued.has(&slot.values),
+            registered: self.catalogued.has(&partition_ref.values),
             admitted: state.map_or(&[], |state| &state.admitted),
-            residents: self.catalogued.residents.get(&slot.values).map(Vec::as_slice),
+            existing_files: self.catalogued.existing_files.get(&partition_ref.values).map(Vec::as_slice),
             lag: self.lag(draft, &partition),
         };
         slot::fit(draft, &place, demand, null_typed)
@@ -158,7 +166,7 @@ impl<'a> Planner<'a> {
     fn take(
         &mut self,
         file: &File<'a>,
-        shape: &'a Shape,
+        shape: &'a FileSchema,
         evolved: Option<Draft>,
         changed: Option<Partition>,
     ) {
@@ -167,12 +175,13 @@ impl<'a> Planner<'a> {
             (self.draft, self.has_evolved) = (Some(evolved), true);
         }
         // An unpartitioned table is its own partition.
-        if let (Some(partition), Some(draft), true) = (&changed, &mut self.draft, file.slot.values.is_empty())
+        if let (Some(partition), Some(draft), true) =
+            (&changed, &mut self.draft, file.partition_ref.values.is_empty())
         {
             draft.reader = draft.reader_of(partition);
             draft.reader.install_in_table(&mut draft.table);
         }
-        if let Some(state) = self.occupy(file.slot) {
+        if let Some(state) = self.occupy(file.partition_ref) {
             state.admitted.push((file.path, shape));
             if let Some(partition) = changed {
                 (state.partition, state.changed) = (partition, true);
@@ -181,67 +190,71 @@ impl<'a> Planner<'a> {
     }
 
     fn admit_unchecked(&mut self, file: &File<'a>, note: Finding) -> Decision {
-        self.occupy(file.slot);
+        self.occupy(file.partition_ref);
         Decision::Registered { notes: vec![note], shapes_table: false, shapes_partition: false }
     }
 
-    fn occupy(&mut self, slot: &'a Slot) -> Option<&mut SlotState<'a>> {
-        if !self.slots.contains_key(&slot.values[..]) {
-            let partition = self.starting_partition(self.draft.as_ref()?, slot);
-            let changed = self.catalogued.vacated.contains(&slot.values);
-            self.slots.insert(&slot.values, SlotState { partition, changed, admitted: Vec::new() });
+    fn occupy(&mut self, partition_ref: &'a PartitionRef) -> Option<&mut SlotState<'a>> {
+        if !self.slots.contains_key(&partition_ref.values[..]) {
+            let partition = self.starting_partition(self.draft.as_ref()?, partition_ref);
+            let changed = self.catalogued.vacated.contains(&partition_ref.values);
+            self.slots.insert(&partition_ref.values, SlotState { partition, changed, admitted: Vec::new() });
         }
-        self.slots.get_mut(&slot.values[..])
+        self.slots.get_mut(&partition_ref.values[..])
     }
 
-    fn starting_partition(&self, draft: &Draft, slot: &Slot) -> Partition {
-        let Some(mut partition) = self.catalogued.partitions.get(&slot.values).cloned() else {
-            return draft.inherited(slot);
+    fn starting_partition(&self, draft: &Draft, partition_ref: &PartitionRef) -> Partition {
+        let Some(mut partition) = self.catalogued.partitions.get(&partition_ref.values).cloned() else {
+            return draft.inherited(partition_ref);
         };
-        if self.catalogued.vacated.contains(&slot.values) {
-            partition.descriptor.location = slot.location.to_string();
+        if self.catalogued.vacated.contains(&partition_ref.values) {
+            partition.descriptor.location = partition_ref.location.to_string();
         }
         partition
     }
 
-    fn lag(&self, draft: &Draft, partition: &Partition) -> Lag {
+    fn lag(&self, draft: &Draft, partition: &Partition) -> Staleness {
         let (own, table) = (&partition.descriptor, &draft.table.descriptor);
         // Equality of shared lists costs nothing, where `starts_with` would compare every column.
         if (table.columns == own.columns || table.columns.starts_with(&own.columns))
             && own.serde_parameters == table.serde_parameters
             && partition.parameters.is_empty()
         {
-            return Lag::None;
+            return Staleness::None;
         }
         // A partition that is only behind is rewritten when a file needs it, so a repeated event writes nothing.
         Some(draft.mended(partition).1)
-            .filter(|&lag| lag == Lag::Stale || self.catalogued.thorough)
-            .unwrap_or(Lag::None)
+            .filter(|&lag| lag == Staleness::Stale || self.catalogued.force_sync)
+            .unwrap_or(Staleness::None)
     }
 
     /// The CSV reader that the file's partition has or would get, which limits the types that it can hold.
-    fn dialect(&self, draft: &Draft, slot: &Slot, shape: &Shape) -> Option<Reader> {
-        let (Reader::Csv(table), Syntax::Csv(file)) = (&draft.reader, &shape.syntax) else { return None };
+    fn dialect(&self, draft: &Draft, partition_ref: &PartitionRef, shape: &FileSchema) -> Option<SerDe> {
+        let (SerDe::Csv(table), FileFormat::Csv(file)) = (&draft.reader, &shape.file_format) else {
+            return None;
+        };
         let partition = self
             .slots
-            .get(&slot.values[..])
+            .get(&partition_ref.values[..])
             .map(|state| &state.partition)
-            .or(self.catalogued.partitions.get(&slot.values));
+            .or(self.catalogued.partitions.get(&partition_ref.values));
         let current = match partition.map(|partition| draft.reader_of(partition)) {
-            Some(Reader::Csv(own)) => own,
+            Some(SerDe::Csv(own)) => own,
             _ => table.clone(),
         };
         let reader = if current.splits(file).is_ok() { current } else { table.adapted_to(file) };
-        Some(Reader::Csv(CsvReader { lenient: true, ..reader }))
+        Some(SerDe::Csv(CsvSerDe { lenient: true, ..reader }))
     }
 
     fn misplaced(&self, file: &File) -> Option<Finding> {
-        let values = &file.slot.values;
+        let values = &file.partition_ref.values;
         if let Some(sibling) =
             self.catalogued.in_siblings.get(values).filter(|_| !self.catalogued.has(values))
         {
             let other = file.content.is_ok_and(|shape| {
-                self.draft.as_ref().is_some_and(|draft| draft.reader.format() != Some(shape.syntax.format()))
+                self.draft
+                    .as_ref()
+                    .is_some_and(|draft| draft.reader.format() != Some(shape.file_format.format()))
             });
             let message = format!("The partition holds another format and is registered in {sibling}.");
             let finding = Finding::new(Code::FORMAT_CONFLICT, message)
@@ -261,12 +274,12 @@ impl<'a> Planner<'a> {
         );
         Some(
             Finding::new(Code::LOCATION_CONFLICT, message)
-                .contrasting(&descriptor.location, &file.slot.location),
+                .contrasting(&descriptor.location, &file.partition_ref.location),
         )
     }
 
     fn other_format(&self, file: &File, format: Format, conflict: Finding) -> Decision {
-        let values = &file.slot.values;
+        let values = &file.partition_ref.values;
         let is_free =
             !values.is_empty() && !self.catalogued.has(values) && !self.slots.contains_key(&values[..]);
         match file.source.on_conflict {
@@ -294,7 +307,7 @@ impl<'a> Planner<'a> {
             }
         }
         let before = self.catalogued.subject.existing();
-        plan.carry = before.is_some_and(|before| draft.needs_carry(before));
+        plan.cascade = before.is_some_and(|before| draft.needs_cascade(before));
         plan.table = Some(draft.table).filter(|table| Some(table) != before);
         plan
     }

@@ -3,16 +3,16 @@
 //! Athena gives such a partition its declared types. Trino reads it as text and converts that to the table's
 //! types, but only some of them, and only for the columns that the partition declares.
 
-use super::{draft::Draft, record::QUOTED_PARTITIONS_KEY};
+use super::{draft::Draft, state::QUOTED_PARTITIONS_KEY};
 use crate::{
-    engine::{CsvReader, Reader, converts_text},
+    hive::{CsvSerDe, SerDe, converts_text},
     model::Partition,
 };
 
 impl Draft {
     /// Whether the partition reads quotes and the table does not.
-    pub fn is_quoted_alone(&self, own: &Reader) -> bool {
-        self.reader.is_plain_csv() && matches!(own, Reader::Csv(_)) && !own.is_plain_csv()
+    pub fn is_quoted_alone(&self, own: &SerDe) -> bool {
+        self.reader.is_plain_csv() && matches!(own, SerDe::Csv(_)) && !own.is_plain_csv()
     }
 
     /// Says whether the table changed.
@@ -30,7 +30,7 @@ impl Draft {
     /// Takes the positions of the columns that are new or have a new type, and says whether quoted partitions
     /// have to declare them.
     pub fn suit_quoted_partitions(&mut self, positions: impl IntoIterator<Item = usize>) -> bool {
-        let Reader::Csv(plain @ CsvReader { quote: None, .. }) = &self.reader else { return false };
+        let SerDe::Csv(plain @ CsvSerDe { quote: None, .. }) = &self.reader else { return false };
         if !self.table.parameters.contains_key(QUOTED_PARTITIONS_KEY) {
             return false;
         }
@@ -39,7 +39,7 @@ impl Draft {
             return types.iter().any(|ty| !ty.is_string());
         }
         // Then the table's columns are text to Trino too, and it can make text of any plain partition's.
-        self.reader = Reader::Csv(plain.with_quotes());
+        self.reader = SerDe::Csv(plain.with_quotes());
         self.reader.install_in_table(&mut self.table);
         false
     }

@@ -1,6 +1,6 @@
 //! What we may do to a table, given who made it and what the source says.
 
-use super::record::Record;
+use super::state::InferenceState;
 use crate::{
     config::{RegisterWith, SchemaRule, Source},
     model::Table,
@@ -17,14 +17,14 @@ pub enum Owner {
 
 impl Owner {
     pub fn of(table: &Table) -> Self {
-        Self::given(Record::of(table).as_ref(), table)
+        Self::given(InferenceState::of(table).as_ref(), table)
     }
 
-    pub(super) fn given(record: Option<&Record>, table: &Table) -> Self {
+    pub(super) fn given(record: Option<&InferenceState>, table: &Table) -> Self {
         match record {
             Some(_) => Self::Ours,
             // A record that we cannot read is a newer release's, whatever made the table first.
-            None if table.parameters.contains_key(super::record::RECORD_KEY) => Self::Other,
+            None if table.parameters.contains_key(super::state::RECORD_KEY) => Self::Other,
             None if table.parameters.contains_key("UPDATED_BY_CRAWLER") => Self::Crawler,
             None => Self::Other,
         }
@@ -37,7 +37,7 @@ pub struct Rules<'a> {
     pub owner: Owner,
     pub schema: SchemaRule,
     /// Whether partitions that exist may be rewritten, marked or dropped.
-    pub may_mend: bool,
+    pub may_update_partitions: bool,
 }
 
 impl<'a> Rules<'a> {
@@ -54,7 +54,7 @@ impl<'a> Rules<'a> {
             Owner::Other => SchemaRule::Log,
         });
         let ddl_only = source.register_with == RegisterWith::Athena && schema == SchemaRule::Log;
-        Self { source, owner, schema, may_mend: changeable && !ddl_only }
+        Self { source, owner, schema, may_update_partitions: changeable && !ddl_only }
     }
 
     pub fn may_append(&self) -> bool {

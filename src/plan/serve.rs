@@ -5,21 +5,21 @@ use std::collections::BTreeSet;
 use super::{
     compare::{Definition, compare},
     draft::{Draft, avro_conflict},
-    record,
     rules::Rules,
+    state,
 };
 use crate::{
     config::SchemaRule,
-    engine::{CsvReader, Reader},
     finding::{Code, Finding},
-    format::{FileType, Shape, Syntax, binary::avro_literal},
-    model::{Descriptor, Partition},
+    format::{FileFormat, FileSchema, FileType, binary::avro_literal},
+    hive::{CsvSerDe, SerDe},
+    model::{Partition, StorageDescriptor},
 };
 
 /// What a file asks of its partition.
 #[derive(Clone, Copy)]
 pub struct Demand<'a> {
-    pub shape: &'a Shape,
+    pub shape: &'a FileSchema,
     pub rules: Rules<'a>,
     /// How many of its fields the table does not read either.
     pub undeclared: usize,
@@ -33,15 +33,17 @@ impl Draft {
         let Demand { shape, excused, .. } = demand;
         let unless_excused =
             |finding: Finding| if excused.contains(&finding.code) { Ok(()) } else { Err(finding) };
-        match (&reader, &shape.syntax) {
-            (_, syntax) if !reader.is_for(syntax) => {
-                return Err(format_conflict(&reader, syntax, "partition"));
+        match (&reader, &shape.file_format) {
+            (_, file_format) if !reader.is_for(file_format) => {
+                return Err(format_conflict(&reader, file_format, "partition"));
             }
-            (Reader::Csv(reader), Syntax::Csv(file)) => {
+            (SerDe::Csv(reader), FileFormat::Csv(file)) => {
                 reader.skips(file).or_else(unless_excused)?;
                 reader.splits(file)?;
             }
-            (Reader::Avro { literal: Some(literal) }, Syntax::Avro { schema }) if reader != self.reader => {
+            (SerDe::Avro { literal: Some(literal) }, FileFormat::Avro { schema })
+                if reader != self.reader =>
+            {
                 avro_literal::resolves(literal, schema)
                     .map_err(|cause| avro_conflict(&cause))
                     .or_else(unless_excused)?;
@@ -67,34 +69,34 @@ impl Draft {
     pub fn tailored(
         &self,
         partition: &Partition,
-        shape: &Shape,
+        shape: &FileSchema,
         null_typed: &BTreeSet<String>,
     ) -> Vec<Partition> {
-        let Descriptor { location, fetched, .. } = partition.descriptor.clone();
+        let StorageDescriptor { location, fetched, .. } = partition.descriptor.clone();
         let afresh = Partition {
-            descriptor: Descriptor { location, fetched, ..self.table.descriptor.clone() },
+            descriptor: StorageDescriptor { location, fetched, ..self.table.descriptor.clone() },
             ..partition.clone()
         };
-        let with_reader = |start: &Partition, reader: CsvReader| {
+        let with_reader = |start: &Partition, reader: CsvSerDe| {
             let mut partition = start.clone();
-            Reader::Csv(reader).install(&mut partition.descriptor);
+            SerDe::Csv(reader).install(&mut partition.descriptor);
             partition
         };
         let with_nulls = |start: &Partition, paths: &BTreeSet<String>| {
             let mut partition = start.clone();
-            record::set_null_typed(&mut partition, paths);
+            state::set_null_typed(&mut partition, paths);
             self.mended(&partition).0
         };
-        match (&self.reader, &shape.syntax) {
-            (Reader::Csv(table), Syntax::Csv(file)) => {
+        match (&self.reader, &shape.file_format) {
+            (SerDe::Csv(table), FileFormat::Csv(file)) => {
                 let mut candidates = vec![with_reader(&afresh, table.adapted_to(file))];
-                if let Reader::Csv(own @ CsvReader { lenient: false, .. }) = self.reader_of(partition) {
-                    candidates.insert(0, with_reader(partition, CsvReader { lenient: true, ..own }));
+                if let SerDe::Csv(own @ CsvSerDe { lenient: false, .. }) = self.reader_of(partition) {
+                    candidates.insert(0, with_reader(partition, CsvSerDe { lenient: true, ..own }));
                 }
                 candidates
             }
             _ => vec![
-                with_nulls(partition, &(&record::null_typed(partition) | null_typed)),
+                with_nulls(partition, &(&state::null_typed(partition) | null_typed)),
                 with_nulls(&afresh, null_typed),
             ],
         }
@@ -103,14 +105,14 @@ impl Draft {
     /// Whether an engine reads every file the same way under both.
     pub fn reads_alike(&self, a: &Partition, b: &Partition) -> bool {
         let strict = |partition| match self.reader_of(partition) {
-            Reader::Csv(csv) => Reader::Csv(CsvReader { lenient: false, ..csv }),
+            SerDe::Csv(csv) => SerDe::Csv(CsvSerDe { lenient: false, ..csv }),
             reader => reader,
         };
         strict(a) == strict(b) && self.effective_columns(a) == self.effective_columns(b)
     }
 
     /// Whether a file that `before` reads would fail or change under `after`.
-    pub fn harms(&self, resident: &Shape, before: &Partition, after: &Partition, rules: Rules) -> bool {
+    pub fn harms(&self, resident: &FileSchema, before: &Partition, after: &Partition, rules: Rules) -> bool {
         let demand = Demand { shape: resident, rules, undeclared: usize::MAX, excused: &[] };
         let is_plain = |partition| self.reader_of(partition).is_plain_csv();
         // Only the plain SerDe reads `\N` as NULL in a string column.
@@ -122,17 +124,17 @@ impl Draft {
     }
 }
 
-pub fn format_conflict(reader: &Reader, syntax: &Syntax, holder: &str) -> Finding {
+pub fn format_conflict(reader: &SerDe, file_format: &FileFormat, holder: &str) -> Finding {
     let expected = match reader {
-        Reader::Other(class) => class.clone(),
-        Reader::Xml { row_tag } => format!("xml with <{row_tag}> rows"),
-        Reader::Log(_) => "lines of its own pattern".to_owned(),
+        SerDe::Other(class) => class.clone(),
+        SerDe::Xml { row_tag } => format!("xml with <{row_tag}> rows"),
+        SerDe::Log(_) => "lines of its own pattern".to_owned(),
         _ => reader.format().map(|format| format.to_string()).unwrap_or_default(),
     };
-    let found = match syntax {
-        Syntax::Xml { row_tag } => format!("xml with <{row_tag}> rows"),
-        Syntax::Log { classification, .. } => format!("a log ({classification})"),
-        _ => syntax.format().to_string(),
+    let found = match file_format {
+        FileFormat::Xml { row_tag } => format!("xml with <{row_tag}> rows"),
+        FileFormat::Log { classification, .. } => format!("a log ({classification})"),
+        _ => file_format.format().to_string(),
     };
     Finding::new(Code::FORMAT_CONFLICT, format!("The {holder} reads {expected}, and the file is {found}."))
         .contrasting(expected, found)

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use super::{
     draft::Draft,
-    mend::Lag,
-    record::{self, EMPTY_SINCE_KEY},
+    mend::Staleness,
     serve::Demand,
+    state::{self, EMPTY_SINCE_KEY},
 };
 use crate::{
     config::RegisterWith,
     finding::{Code, Finding},
-    format::Shape,
+    format::FileSchema,
     model::{Partition, S3Path},
 };
 
@@ -21,40 +21,41 @@ pub struct Occupancy<'a> {
     /// Whether the catalog has it already.
     pub registered: bool,
     /// Files of this plan that were admitted to it.
-    pub admitted: &'a [(&'a S3Path, &'a Shape)],
+    pub admitted: &'a [(&'a S3Path, &'a FileSchema)],
     /// Files found at the location; absent until it has been probed.
-    pub residents: Option<&'a [(S3Path, Shape)]>,
+    pub existing_files: Option<&'a [(S3Path, FileSchema)]>,
     /// Whether it may have fallen behind the table.
-    pub lag: Lag,
+    pub lag: Staleness,
 }
 
 pub enum Fit {
     AsItIs,
     Changed(Box<Partition>),
-    NeedsResidents,
+    NeedsExistingFiles,
     Refused(Finding),
 }
 
 pub fn fit(draft: &Draft, place: &Occupancy, demand: Demand, null_typed: &BTreeSet<String>) -> Fit {
     let rules = demand.rules;
     let is_table = draft.table.partition_keys.is_empty();
-    let may_mend = !place.registered || rules.may_mend;
+    let may_update_partitions = !place.registered || rules.may_update_partitions;
     let through_ddl = rules.source.register_with == RegisterWith::Athena && !is_table;
-    let may_tailor = may_mend && !through_ddl && (!is_table || !place.registered || rules.may_append());
+    let may_tailor =
+        may_update_partitions && !through_ddl && (!is_table || !place.registered || rules.may_append());
     // A column that is still waiting for its type does no harm yet, so it is noted only where that is possible.
     let notes_nulls =
-        |partition| is_table || !may_tailor || null_typed.is_subset(&record::null_typed(partition));
+        |partition| is_table || !may_tailor || null_typed.is_subset(&state::null_typed(partition));
 
     let served = match place.lag {
-        Lag::Stale => Err(stale()),
+        Staleness::Stale => Err(stale()),
         _ => draft.serves(place.partition, demand),
     };
-    let wants_rewrite =
-        may_mend && (place.lag == Lag::Behind || place.partition.parameters.contains_key(EMPTY_SINCE_KEY));
+    let wants_rewrite = may_update_partitions
+        && (place.lag == Staleness::Behind || place.partition.parameters.contains_key(EMPTY_SINCE_KEY));
     if served.is_ok() && !wants_rewrite && (null_typed.is_empty() || notes_nulls(place.partition)) {
         return Fit::AsItIs;
     }
-    if !may_mend {
+    if !may_update_partitions {
         return Fit::Refused(served.err().unwrap_or_else(stale));
     }
 
@@ -66,7 +67,7 @@ pub fn fit(draft: &Draft, place: &Occupancy, demand: Demand, null_typed: &BTreeS
         Err(fault) => fault,
     };
     let suits = |candidate: &Partition| {
-        (!is_table || record::null_typed(candidate).is_empty()) && draft.serves(candidate, demand).is_ok()
+        (!is_table || state::null_typed(candidate).is_empty()) && draft.serves(candidate, demand).is_ok()
     };
     let Some(tailored) = draft.tailored(&mended, demand.shape, null_typed).into_iter().find(suits) else {
         return Fit::Refused(fault);
@@ -77,16 +78,16 @@ pub fn fit(draft: &Draft, place: &Occupancy, demand: Demand, null_typed: &BTreeS
     if draft.reads_alike(&mended, &tailored) {
         return Fit::Changed(tailored.into());
     }
-    let residents = place.residents.unwrap_or_default().iter().map(|(path, shape)| (path, shape));
+    let existing_files = place.existing_files.unwrap_or_default().iter().map(|(path, shape)| (path, shape));
     match place
         .admitted
         .iter()
         .copied()
-        .chain(residents)
+        .chain(existing_files)
         .find(|(_, shape)| draft.harms(shape, &mended, &tailored, rules))
     {
         Some((harmed, _)) => Fit::Refused(blocked_by(fault, harmed)),
-        None if place.registered && place.residents.is_none() => Fit::NeedsResidents,
+        None if place.registered && place.existing_files.is_none() => Fit::NeedsExistingFiles,
         None => Fit::Changed(tailored.into()),
     }
 }

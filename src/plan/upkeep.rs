@@ -4,17 +4,17 @@ use super::{
     compare::compare,
     draft::Draft,
     edit::Edit,
-    mend::Lag,
-    record::{self, Record},
+    mend::Staleness,
     rules::Rules,
-    survey,
+    state::{self, InferenceState},
+    table_layout,
 };
 use crate::{
     config::{SchemaRule, Source},
-    engine::Reader,
     finding::Finding,
-    format::{Known, Shape},
-    model::{Column, Descriptor, Partition, S3Path, Table, TableId},
+    format::{FileSchema, ReadHint},
+    hive::SerDe,
+    model::{Column, Partition, S3Path, StorageDescriptor, Table, TableId},
 };
 
 /// A new table before any file has given it a format.
@@ -27,23 +27,23 @@ pub fn skeleton(
     let mut table = Table {
         id,
         table_type: "EXTERNAL_TABLE".to_owned(),
-        descriptor: Descriptor { location: root.to_string(), ..Descriptor::default() },
+        descriptor: StorageDescriptor { location: root.to_string(), ..StorageDescriptor::default() },
         partition_keys,
         parameters: [("EXTERNAL".to_owned(), "TRUE".to_owned())].into(),
         ..Table::default()
     };
-    Record { split_from: split_from.map(|id| id.name.clone()), ..Record::default() }
+    InferenceState { split_from: split_from.map(|id| id.name.clone()), ..InferenceState::default() }
         .store(&mut table.parameters);
     table
 }
 
 /// What a sampler should verify in the files under this descriptor of the table.
-pub fn known(table: &Table, descriptor: &Descriptor) -> Known {
-    Reader::of(descriptor, &table.parameters).known(&table.descriptor.columns)
+pub fn read_hint(table: &Table, descriptor: &StorageDescriptor) -> ReadHint {
+    SerDe::of(descriptor, &table.parameters).read_hint(&table.descriptor.columns)
 }
 
 /// The columns that a new table would have for this file, even if the file is held.
-pub fn columns_for(shape: &Shape, source: &Source) -> Vec<Column> {
+pub fn columns_for(shape: &FileSchema, source: &Source) -> Vec<Column> {
     let blank = Draft::blank(&Table::default(), shape, source);
     let edits = compare(blank.definition(&blank.reader, blank.rules(source)), shape).edits;
     let columns = edits.into_iter().filter_map(|edit| match edit {
@@ -54,35 +54,37 @@ pub fn columns_for(shape: &Shape, source: &Source) -> Vec<Column> {
 }
 
 /// The table with the source's `types` applied, and whether that must be carried; `None` if it has them.
-pub fn pinned(table: &Table, source: &Source) -> Option<(Table, bool)> {
+pub fn with_type_overrides(table: &Table, source: &Source) -> Option<(Table, bool)> {
     let mut draft = Draft::of(table);
-    draft.apply_pins(source);
-    let carry = draft.needs_carry(table);
+    draft.apply_type_overrides(source);
+    let carry = draft.needs_cascade(table);
     (draft.table != *table).then_some((draft.table, carry))
 }
 
 pub fn adopted(table: &Table) -> Table {
     let mut adopted = table.clone();
-    if !table.parameters.contains_key(record::RECORD_KEY) {
-        Record::adopting(table).store(&mut adopted.parameters);
+    if !table.parameters.contains_key(state::RECORD_KEY) {
+        InferenceState::adopting(table).store(&mut adopted.parameters);
     }
     adopted
 }
 
 pub fn released(table: &Table) -> Table {
     let mut released = table.clone();
-    Record::erase(&mut released.parameters);
+    InferenceState::erase(&mut released.parameters);
     released
 }
 
 /// The table as these files define it together, keeping its comments and other parameters.
-pub fn redefined(table: &Table, shapes: &[Shape], source: &Source) -> Option<Table> {
+pub fn redefined(table: &Table, shapes: &[FileSchema], source: &Source) -> Option<Table> {
     let accepted = |finding: &Finding| !finding.holds() || source.accept.covers(finding.code);
-    let format = survey::commonest(shapes.iter().map(|shape| shape.syntax.format()))?;
-    let mut shapes: Vec<_> = shapes.iter().filter(|shape| shape.syntax.format() == format).collect();
-    shapes.sort_by_cached_key(|shape| (!shape.findings.iter().all(accepted), survey::weakness(shape)));
+    let format = table_layout::commonest(shapes.iter().map(|shape| shape.file_format.format()))?;
+    let mut shapes: Vec<_> = shapes.iter().filter(|shape| shape.file_format.format() == format).collect();
+    shapes.sort_by_cached_key(|shape| (!shape.findings.iter().all(accepted), table_layout::weakness(shape)));
     let mut draft = Draft::blank(table, shapes.first()?, source);
-    for shape in shapes.into_iter().filter(|shape| draft.reader.is_for(&shape.syntax)).collect::<Vec<_>>() {
+    for shape in
+        shapes.into_iter().filter(|shape| draft.reader.is_for(&shape.file_format)).collect::<Vec<_>>()
+    {
         // With all the files in view, a column that is text in any of them is a string.
         let rules = Rules { schema: SchemaRule::Update, ..draft.rules(source) };
         if let (Some(evolved), comparison) = draft.absorb(shape, None, rules)
@@ -109,9 +111,9 @@ pub fn keep_comments(mut columns: Vec<Column>, old: &[Column]) -> Vec<Column> {
 }
 
 /// Mends any number of one table's partitions.
-pub struct Mender(Draft);
+pub struct PartitionSync(Draft);
 
-impl Mender {
+impl PartitionSync {
     pub fn new(table: &Table) -> Self {
         Self(Draft::of(table))
     }
@@ -119,13 +121,13 @@ impl Mender {
     /// The partition in step with the table, if queries fail on it or misread it as it is.
     pub fn if_stale(&self, partition: &Partition) -> Option<Partition> {
         let (mended, lag) = self.0.mended(partition);
-        (lag == Lag::Stale).then_some(mended)
+        (lag == Staleness::Stale).then_some(mended)
     }
 
     /// The partition in step with the table, if it lacks more than appended columns.
     pub fn if_behind(&self, partition: &Partition) -> Option<Partition> {
         let (mended, lag) = self.0.mended(partition);
-        (lag != Lag::None).then_some(mended)
+        (lag != Staleness::None).then_some(mended)
     }
 
     pub fn mended(&self, partition: &Partition) -> Partition {
@@ -136,10 +138,10 @@ impl Mender {
     pub fn if_redefined(&self, partition: &Partition, before: &Table) -> Option<Partition> {
         let mut reset = partition.clone();
         let (own, inherited) =
-            (self.0.reader_of(partition), Reader::of(&before.descriptor, &self.0.table.parameters));
-        if !(matches!((&own, &self.0.reader), (Reader::Csv(_), Reader::Csv(_))) && own != inherited) {
-            let Descriptor { location, fetched, .. } = reset.descriptor;
-            reset.descriptor = Descriptor { location, fetched, ..self.0.table.descriptor.clone() };
+            (self.0.reader_of(partition), SerDe::of(&before.descriptor, &self.0.table.parameters));
+        if !(matches!((&own, &self.0.reader), (SerDe::Csv(_), SerDe::Csv(_))) && own != inherited) {
+            let StorageDescriptor { location, fetched, .. } = reset.descriptor;
+            reset.descriptor = StorageDescriptor { location, fetched, ..self.0.table.descriptor.clone() };
         }
         Some(self.mended(&reset)).filter(|reset| reset != partition)
     }

@@ -9,7 +9,7 @@ use std::{
 use async_trait::async_trait;
 
 use super::{MAX_DELAY, Queue, Received};
-use crate::fault::Result;
+use crate::error::Result;
 
 /// Its clock stands still until [`Memory::advance`] moves it.
 #[derive(Debug, Default)]

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 pub use memory::Memory;
 pub use sqs::Sqs;
 
-use crate::fault::Result;
+use crate::error::Result;
 
 /// SQS's longest delay.
 pub const MAX_DELAY: Duration = Duration::from_secs(900);

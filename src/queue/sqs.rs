@@ -14,8 +14,8 @@ use aws_sdk_sqs::{
 
 use super::{MAX_BATCH, MAX_DELAY, Queue, Received};
 use crate::{
-    aws::{self, Caller, SdkConfig},
-    fault::{Fault, FaultKind, Result},
+    aws::{self, RetryPolicy, SdkConfig},
+    error::{Error, ErrorKind, Result},
 };
 
 /// The size that every queue's batches may have.
@@ -26,13 +26,13 @@ pub struct Sqs {
     sdk: SdkConfig,
     /// Most invocations send nothing, so they need not pay for a client.
     client: OnceLock<Client>,
-    caller: Caller,
+    caller: RetryPolicy,
     url: String,
 }
 
 impl Sqs {
     pub fn new(sdk: &SdkConfig, url: impl Into<String>) -> Self {
-        Self { sdk: sdk.clone(), client: OnceLock::new(), caller: Caller::new(sdk), url: url.into() }
+        Self { sdk: sdk.clone(), client: OnceLock::new(), caller: RetryPolicy::new(sdk), url: url.into() }
     }
 
     fn client(&self) -> &Client {
@@ -55,7 +55,7 @@ impl Sqs {
             let answer = entries.collect::<Result<_, _>>().map(&send);
             let mut results = vec![Ok(()); texts.len()];
             async move {
-                let unbuilt = |error| Fault::new(FaultKind::Invalid, action, &self.url, error);
+                let unbuilt = |error| Error::new(ErrorKind::Invalid, action, &self.url, error);
                 for failed in answer.map_err(unbuilt)?.await? {
                     let status = if failed.sender_fault { 400 } else { 500 };
                     if let Some(result) = failed.id.parse().ok().and_then(|id: usize| results.get_mut(id)) {

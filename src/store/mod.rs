@@ -10,7 +10,7 @@ pub use folder::Folder;
 pub use s3::S3;
 pub use text::read_text;
 
-use crate::{fault::Result, format::ByteRange, model::S3Path};
+use crate::{error::Result, format::ByteRange, model::S3Path};
 
 /// The most that one page of a listing holds.
 const MAX_PAGE: usize = 1_000;

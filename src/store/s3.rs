@@ -12,8 +12,8 @@ use percent_encoding::percent_decode_str;
 
 use super::{Chunk, ListRequest, Listed, Listing, MAX_PAGE, Store};
 use crate::{
-    aws::{self, Caller, SdkConfig},
-    fault::{Fault, FaultKind, Result},
+    aws::{self, RetryPolicy, SdkConfig},
+    error::{Error, ErrorKind, Result},
     format::ByteRange,
     model::S3Path,
 };
@@ -22,7 +22,7 @@ const GET: &str = "s3:GetObject";
 
 pub struct S3 {
     client: Client,
-    caller: Caller,
+    caller: RetryPolicy,
 }
 
 impl S3 {
@@ -32,10 +32,10 @@ impl S3 {
             .force_path_style(has_own_endpoint(sdk))
             // Checksums cover whole objects, and these reads are of ranges.
             .response_checksum_validation(ResponseChecksumValidation::WhenRequired);
-        Self { client: Client::from_conf(config.build()), caller: Caller::new(sdk) }
+        Self { client: Client::from_conf(config.build()), caller: RetryPolicy::new(sdk) }
     }
 
-    /// For calls that the store does not make itself. It does not retry: use it with a [`Caller`].
+    /// For calls that the store does not make itself. It does not retry: use it with a [`RetryPolicy`].
     pub fn client(&self) -> &Client {
         &self.client
     }
@@ -51,12 +51,12 @@ impl S3 {
         let header = &header;
         let attempt = |patience| async move {
             let request = self.client.get_object().bucket(&path.bucket).key(&path.key).range(header);
-            let output = match Caller::within(patience, GET, path, Box::pin(request.send())).await? {
+            let output = match RetryPolicy::within(patience, GET, path, Box::pin(request.send())).await? {
                 Ok(output) => output,
                 Err(error) if error.raw_response().is_some_and(|raw| raw.status().as_u16() == 416) => {
                     return Ok(None);
                 }
-                Err(error) => return Err(aws::fault(GET, path, &error)),
+                Err(error) => return Err(aws::error(GET, path, &error)),
             };
             receive(output, path, range, patience).await.map(Some)
         };
@@ -68,7 +68,7 @@ impl S3 {
 impl Store for S3 {
     async fn read(&self, path: &S3Path, range: ByteRange) -> Result<Chunk> {
         if path.key.is_empty() {
-            return Err(Fault::new(FaultKind::NotFound, GET, path, "this names a bucket, not an object"));
+            return Err(Error::new(ErrorKind::NotFound, GET, path, "this names a bucket, not an object"));
         }
         let starts_inside = matches!(range, ByteRange::From { start: 0, .. } | ByteRange::Last(_));
         if range.length() > 0 {
@@ -85,7 +85,7 @@ impl Store for S3 {
             return Ok(Chunk { offset: covered.start, bytes: Bytes::new(), size, etag });
         }
         let replaced =
-            || Fault::new(FaultKind::Changed, GET, path, "the object was replaced while being read");
+            || Error::new(ErrorKind::Conflict, GET, path, "the object was replaced while being read");
         self.get(path, range).await?.ok_or_else(replaced)
     }
 
@@ -128,7 +128,7 @@ async fn receive(
     patience: Duration,
 ) -> Result<Chunk> {
     let cut =
-        || Fault::new(FaultKind::Passing, GET, path, "the connection was lost in the middle of the object");
+        || Error::new(ErrorKind::Transient, GET, path, "the connection was lost in the middle of the object");
     // A server may answer a range with the whole object.
     let (mut position, size) = match output.content_range() {
         Some(header) => start_and_size(header).ok_or_else(cut)?,
@@ -141,7 +141,7 @@ async fn receive(
     let length = (wanted.end - wanted.start) as usize;
     let mut bytes = BytesMut::with_capacity(length);
     // Reading to the end of a body is what frees its connection for the next request.
-    while let Some(piece) = Caller::within(patience, GET, path, output.body.next()).await? {
+    while let Some(piece) = RetryPolicy::within(patience, GET, path, output.body.next()).await? {
         let piece = piece.map_err(|_| cut())?;
         let unwanted = wanted.start.saturating_sub(position).min(piece.len() as u64) as usize;
         let rest = &piece[unwanted..];

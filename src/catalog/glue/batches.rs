@@ -11,7 +11,7 @@ use super::{
 use crate::{
     aws,
     catalog::rules,
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
     model::{Partition, TableId},
 };
 
@@ -55,8 +55,8 @@ impl Glue {
             let send = || call.clone().set_partitions_to_get(Some(keys.clone())).send();
             let output = match self.caller.call(ACTION, id, send).await {
                 // The table has more keys than this, or fewer, so none of these partitions exists.
-                Err(fault)
-                    if fault.kind == FaultKind::Invalid && fault.detail.contains("number of partition") =>
+                Err(error)
+                    if error.kind == ErrorKind::Invalid && error.detail.contains("number of partition") =>
                 {
                     break;
                 }
@@ -68,7 +68,7 @@ impl Glue {
                 pauses = self.caller.pauses();
             } else {
                 let stuck =
-                    || Fault::new(FaultKind::Passing, ACTION, id, "Glue keeps leaving keys unprocessed");
+                    || Error::new(ErrorKind::Transient, ACTION, id, "Glue keeps leaving keys unprocessed");
                 sleep(pauses.next().ok_or_else(stuck)?).await;
             }
             keys = unprocessed;
@@ -138,15 +138,15 @@ impl Glue {
                     let why = why.as_ref();
                     let (code, message) =
                         (why.and_then(|why| why.error_code()), why.and_then(|why| why.error_message()));
-                    let fault = aws::refusal(action, id, 200, code, message);
+                    let error = aws::refusal(action, id, 200, code, message);
                     // Of two items with the same values, it is the later one that fails.
                     let mut answers = items.iter().zip(&mut results);
                     match answers
                         .rfind(|(item, result)| result.is_ok() && failed.as_ref() == Some(values(item)))
                     {
-                        Some((_, result)) => *result = Err(fault),
+                        Some((_, result)) => *result = Err(error),
                         // It could be about any of them, so none may be reported as written.
-                        None => return Err(fault),
+                        None => return Err(error),
                     }
                 }
                 Ok(results)

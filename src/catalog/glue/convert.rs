@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use aws_sdk_glue::{error::BuildError, primitives::DateTime, types as glue};
 
-use crate::model::{Column, Columns, Descriptor, Fetched, Parameters, Partition, Table, TableId};
+use crate::model::{Column, Columns, Fetched, Parameters, Partition, StorageDescriptor, Table, TableId};
 
 /// The reason why a definition cannot be written.
 type Result<T> = std::result::Result<T, String>;
@@ -142,13 +142,13 @@ pub(super) fn update_entry(partition: &Partition) -> Result<glue::BatchUpdatePar
     entry.set_partition_value_list(Some(partition.values.clone())).build().map_err(unbuilt)
 }
 
-fn descriptor(mut rest: glue::StorageDescriptor) -> Descriptor {
+fn descriptor(mut rest: glue::StorageDescriptor) -> StorageDescriptor {
     // Columns from the schema registry stay in the rest, to show later whether they were changed.
     let listed = if rest.schema_reference.is_some() { rest.columns.clone() } else { rest.columns.take() };
     let serde =
         rest.serde_info.as_mut().map(|info| (info.serialization_library.take(), info.parameters.take()));
     let (serde, serde_parameters) = serde.unwrap_or_default();
-    Descriptor {
+    StorageDescriptor {
         location: rest.location.take().unwrap_or_default(),
         columns: columns(listed).into(),
         input_format: rest.input_format.take().unwrap_or_default(),
@@ -160,7 +160,7 @@ fn descriptor(mut rest: glue::StorageDescriptor) -> Descriptor {
 }
 
 fn descriptor_input(
-    new: &Descriptor,
+    new: &StorageDescriptor,
     base: Option<&glue::StorageDescriptor>,
 ) -> Result<glue::StorageDescriptor> {
     let blank = || glue::StorageDescriptor::builder().number_of_buckets(NO_BUCKETS).build();

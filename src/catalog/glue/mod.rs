@@ -13,14 +13,14 @@ use aws_sdk_glue::{
 use self::page_sizes::PageSizes;
 use super::{Catalog, Page};
 use crate::{
-    aws::{self, Caller, SdkConfig},
-    fault::{Fault, FaultKind, Result},
+    aws::{self, RetryPolicy, SdkConfig},
+    error::{Error, ErrorKind, Result},
     model::{Partition, Table, TableId},
 };
 
 pub struct Glue {
     client: Client,
-    caller: Caller,
+    caller: RetryPolicy,
     catalog_id: Option<String>,
     page_sizes: PageSizes,
 }
@@ -37,17 +37,17 @@ impl Glue {
     /// Without `catalog_id`, the catalog of the caller's own account.
     pub fn new(sdk: &SdkConfig, catalog_id: Option<String>) -> Self {
         let client = Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build());
-        Self { client, caller: Caller::new(sdk), catalog_id, page_sizes: PageSizes::default() }
+        Self { client, caller: RetryPolicy::new(sdk), catalog_id, page_sizes: PageSizes::default() }
     }
 }
 
-fn invalid(action: &'static str, id: &TableId) -> impl Fn(String) -> Fault {
-    move |reason| Fault::new(FaultKind::Invalid, action, id, reason)
+fn invalid(action: &'static str, id: &TableId) -> impl Fn(String) -> Error {
+    move |reason| Error::new(ErrorKind::Invalid, action, id, reason)
 }
 
 fn unless_there<T>(created: Result<T>) -> Result<()> {
     match created {
-        Err(fault) if fault.kind != FaultKind::AlreadyExists => Err(fault),
+        Err(error) if error.kind != ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
 }
@@ -65,8 +65,8 @@ impl Catalog for Glue {
                 let table = output.table.map(|table| convert::table(table, &id.database));
                 Ok(table.inspect(|table| self.page_sizes.learn(id, &table.descriptor)))
             }
-            Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
-            Err(fault) => Err(fault),
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
         }
     }
 
@@ -95,14 +95,14 @@ impl Catalog for Glue {
 
     async fn update_table(&self, table: &Table) -> Result<()> {
         const ACTION: &str = "glue:UpdateTable";
-        let fault = |kind, detail| Fault::new(kind, ACTION, &table.id, detail);
+        let error = |kind, detail| Error::new(kind, ACTION, &table.id, detail);
         let input = if convert::was_fetched(table) {
             convert::table_input(table)
         } else {
             let current =
-                self.table(&table.id).await?.ok_or_else(|| fault(FaultKind::NotFound, "no such table"))?;
+                self.table(&table.id).await?.ok_or_else(|| error(ErrorKind::NotFound, "no such table"))?;
             if current.version != table.version {
-                return Err(fault(FaultKind::Changed, "the table has changed since it was read"));
+                return Err(error(ErrorKind::Conflict, "the table has changed since it was read"));
             }
             convert::table_input(&Table { fetched: current.fetched, ..table.clone() })
         };

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use crate::{
     catalog::MAX_PAGE,
-    model::{Descriptor, TableId},
+    model::{StorageDescriptor, TableId},
 };
 
 const MAX_ANSWER_BYTES: usize = 2 << 20;
@@ -27,7 +27,7 @@ impl PageSizes {
         self.sizes().contains_key(id)
     }
 
-    pub fn learn(&self, id: &TableId, descriptor: &Descriptor) {
+    pub fn learn(&self, id: &TableId, descriptor: &StorageDescriptor) {
         let size = (MAX_ANSWER_BYTES / wire_bytes(descriptor).max(1)).clamp(1, MAX_PAGE);
         let mut sizes = self.sizes();
         if sizes.len() >= MAX_TABLES {
@@ -42,7 +42,7 @@ impl PageSizes {
 }
 
 /// Roughly what the descriptor adds to a request or an answer.
-pub(super) fn wire_bytes(descriptor: &Descriptor) -> usize {
+pub(super) fn wire_bytes(descriptor: &StorageDescriptor) -> usize {
     const COLUMN_OVERHEAD: usize = r#"{"Name":"","Type":""},"#.len();
     let columns =
         descriptor.columns.iter().map(|column| column.name.len() + column.ty.len() + COLUMN_OVERHEAD);

@@ -18,7 +18,7 @@ use rusqlite::{
 
 use super::{Catalog, Page};
 use crate::{
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
     model::{Partition, Table, TableId},
 };
 
@@ -35,11 +35,11 @@ impl Sqlite {
     /// Creates the file if it is missing.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::prepare(Connection::open(path)).map_err(|failure| fault("open", path.display(), failure))
+        Self::prepare(Connection::open(path)).map_err(|failure| error("open", path.display(), failure))
     }
 
     pub fn in_memory() -> Result<Self> {
-        Self::prepare(Connection::open_in_memory()).map_err(|failure| fault("open", "memory", failure))
+        Self::prepare(Connection::open_in_memory()).map_err(|failure| error("open", "memory", failure))
     }
 
     fn prepare(connection: rusqlite::Result<Connection>) -> Result<Self, Failure> {
@@ -71,7 +71,7 @@ impl Sqlite {
             transaction.commit()?;
             Ok(value)
         };
-        run().map_err(|failure| fault(action, resource, failure))
+        run().map_err(|failure| error(action, resource, failure))
     }
 
     fn write_each(
@@ -83,9 +83,9 @@ impl Sqlite {
     ) -> Vec<Result<()>> {
         match self.transact(Immediate, action, id, work) {
             Ok(results) => {
-                results.into_iter().map(|each| each.map_err(|why| fault(action, id, why))).collect()
+                results.into_iter().map(|each| each.map_err(|why| error(action, id, why))).collect()
             }
-            Err(fault) => vec![Err(fault); count],
+            Err(error) => vec![Err(error); count],
         }
     }
 }
@@ -94,7 +94,7 @@ impl Sqlite {
 fn is_blank(connection: &Connection) -> Result<bool, Failure> {
     let marks = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) \
                  FROM pragma_application_id, pragma_user_version";
-    let refuse = |detail| Err(Failure::Refused(FaultKind::Invalid, detail));
+    let refuse = |detail| Err(Failure::Refused(ErrorKind::Invalid, detail));
     match connection.query_row(marks, [], |row| <(i32, i32, i64)>::try_from(row))? {
         (0, 0, 0) => Ok(true),
         (APPLICATION, FORMAT, _) => Ok(false),
@@ -103,18 +103,18 @@ fn is_blank(connection: &Connection) -> Result<bool, Failure> {
     }
 }
 
-fn fault(action: &'static str, resource: impl Display, failure: Failure) -> Fault {
+fn error(action: &'static str, resource: impl Display, failure: Failure) -> Error {
     let (kind, detail) = match failure {
         Failure::Refused(kind, detail) => (kind, detail),
-        Failure::Json(error) => (FaultKind::Denied, format!("the catalog file is damaged: {error}")),
+        Failure::Json(error) => (ErrorKind::Denied, format!("the catalog file is damaged: {error}")),
         Failure::Sqlite(error) => match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                (FaultKind::Passing, error.to_string())
+                (ErrorKind::Transient, error.to_string())
             }
-            _ => (FaultKind::Denied, error.to_string()),
+            _ => (ErrorKind::Denied, error.to_string()),
         },
     };
-    Fault::new(kind, action, resource, detail)
+    Error::new(kind, action, resource, detail)
 }
 
 #[async_trait]

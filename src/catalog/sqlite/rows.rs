@@ -6,8 +6,8 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::{
     catalog::{MAX_PAGE, Page, rules},
-    fault::FaultKind,
-    model::{Descriptor, Partition, Table, TableId},
+    error::ErrorKind,
+    model::{Partition, StorageDescriptor, Table, TableId},
 };
 
 const TABLES_A_PAGE: usize = 100;
@@ -15,7 +15,7 @@ const TABLES_A_PAGE: usize = 100;
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
     #[error("{1}")]
-    Refused(FaultKind, String),
+    Refused(ErrorKind, String),
     #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
     #[error(transparent)]
@@ -24,12 +24,12 @@ pub(super) enum Failure {
 
 type Result<T> = std::result::Result<T, Failure>;
 
-fn refused(kind: FaultKind, detail: &str) -> Failure {
+fn refused(kind: ErrorKind, detail: &str) -> Failure {
     Failure::Refused(kind, detail.to_owned())
 }
 
 fn invalid(detail: String) -> Failure {
-    Failure::Refused(FaultKind::Invalid, detail)
+    Failure::Refused(ErrorKind::Invalid, detail)
 }
 
 pub(super) struct Rows<'a>(pub &'a Connection);
@@ -71,7 +71,7 @@ impl Rows<'_> {
             serde_json::to_string(&table)?
         ];
         match self.0.execute(insert, row)? {
-            0 => Err(refused(FaultKind::AlreadyExists, "the table exists already")),
+            0 => Err(refused(ErrorKind::AlreadyExists, "the table exists already")),
             _ => Ok(()),
         }
     }
@@ -85,7 +85,7 @@ impl Rows<'_> {
         let row =
             params![table.partition_keys.len() as i64, serde_json::to_string(&table)?, table_id, version];
         match self.0.execute(update, row)? {
-            0 => Err(refused(FaultKind::Changed, "the table has changed since it was read")),
+            0 => Err(refused(ErrorKind::Conflict, "the table has changed since it was read")),
             _ => Ok(()),
         }
     }
@@ -126,14 +126,14 @@ impl Rows<'_> {
     pub fn create_partitions(&self, id: &TableId, partitions: &[Partition]) -> Result<Vec<Result<()>>> {
         let insert = "INSERT OR IGNORE INTO partitions VALUES (?1, ?2, ?3, ?4, ?5)";
         self.write(id, partitions, insert, || {
-            refused(FaultKind::AlreadyExists, "the partition exists already")
+            refused(ErrorKind::AlreadyExists, "the partition exists already")
         })
     }
 
     pub fn update_partitions(&self, id: &TableId, partitions: &[Partition]) -> Result<Vec<Result<()>>> {
         let update = "UPDATE partitions SET location = ?3, descriptor_id = ?4, parameters = ?5 \
                       WHERE table_id = ?1 AND key = ?2";
-        self.write(id, partitions, update, || refused(FaultKind::NotFound, "no such partition"))
+        self.write(id, partitions, update, || refused(ErrorKind::NotFound, "no such partition"))
     }
 
     pub fn delete_partitions(&self, id: &TableId, values: &[Vec<String>]) -> Result<()> {
@@ -176,7 +176,7 @@ impl Rows<'_> {
         Ok(results)
     }
 
-    fn descriptor_id(&self, shared: &Descriptor) -> Result<i64> {
+    fn descriptor_id(&self, shared: &StorageDescriptor) -> Result<i64> {
         let definition = serde_json::to_string(shared)?;
         self.0
             .prepare_cached("INSERT OR IGNORE INTO descriptors (definition) VALUES (?)")?
@@ -185,7 +185,11 @@ impl Rows<'_> {
         Ok(select.query_row([definition], |row| row.get(0))?)
     }
 
-    fn partition_from(&self, row: &Row, descriptors: &mut HashMap<i64, Descriptor>) -> Result<Partition> {
+    fn partition_from(
+        &self,
+        row: &Row,
+        descriptors: &mut HashMap<i64, StorageDescriptor>,
+    ) -> Result<Partition> {
         let (key, location, descriptor_id, parameters): (String, String, i64, String) = row.try_into()?;
         let shared = match descriptors.entry(descriptor_id) {
             Entry::Occupied(known) => known.into_mut(),
@@ -197,7 +201,7 @@ impl Rows<'_> {
         };
         Ok(Partition {
             values: rules::key_values(&key),
-            descriptor: Descriptor { location, ..shared.clone() },
+            descriptor: StorageDescriptor { location, ..shared.clone() },
             parameters: serde_json::from_str(&parameters)?,
             ..Partition::default()
         })
@@ -206,7 +210,7 @@ impl Rows<'_> {
     fn existing_database(&self, name: &str) -> Result<String> {
         let mut select = self.0.prepare_cached("SELECT name FROM databases WHERE name = ?")?;
         let found = select.query_row([name.to_lowercase()], |row| row.get(0)).optional()?;
-        found.ok_or_else(|| refused(FaultKind::NotFound, "no such database"))
+        found.ok_or_else(|| refused(ErrorKind::NotFound, "no such database"))
     }
 
     /// The table's row, and how many partition keys it has.
@@ -215,7 +219,7 @@ impl Rows<'_> {
         let mut select =
             self.0.prepare_cached("SELECT id, keys FROM tables WHERE database = ? AND name = ?")?;
         let found = select.query_row([id.database, id.name], |row| <(i64, u32)>::try_from(row)).optional()?;
-        let (table_id, keys) = found.ok_or_else(|| refused(FaultKind::NotFound, "no such table"))?;
+        let (table_id, keys) = found.ok_or_else(|| refused(ErrorKind::NotFound, "no such table"))?;
         Ok((table_id, keys as usize))
     }
 }

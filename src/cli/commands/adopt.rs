@@ -9,7 +9,7 @@ use crate::{
         screen::Screen,
         view::summary,
     },
-    ops::tally::Tally,
+    ops::summary::Summary,
 };
 
 pub async fn run(args: Adopt, options: Common, screen: &mut Screen) -> Result<Exit> {
@@ -30,7 +30,7 @@ pub async fn run(args: Adopt, options: Common, screen: &mut Screen) -> Result<Ex
     screen.present(
         &Written::new(&context, serde_json::json!({ "table": id, "changes": changes })),
         |screen| {
-            let mut tally = Tally::new(0);
+            let mut tally = Summary::new(0);
             tally.add_changes(changes.iter().cloned());
             summary::changes(screen, &tally);
             summary::closing(screen, &context, &headline, tally.is_changed());

@@ -12,7 +12,7 @@ use crate::{
         screen::{Screen, Tone},
         view::{count, summary},
     },
-    ops::{Ending, Scope, backfill, tally::Tally},
+    ops::{Ending, Scope, backfill, summary::Summary},
     pipeline::{Registrar, Services},
 };
 
@@ -31,7 +31,7 @@ pub async fn run(args: Backfill, options: Common, screen: &mut Screen) -> Result
         return enqueue(&context, &scope, screen).await;
     }
     let registrar = context.registrar(Access::Write).await?;
-    let mut tally = Tally::new(args.extent.detail.examples);
+    let mut tally = Summary::new(args.extent.detail.examples);
     if args.redefine {
         tally.add_changes(backfill::redefine(&registrar, &mut scope).await?);
     }

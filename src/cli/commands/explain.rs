@@ -10,7 +10,7 @@ use crate::{
         view::{assignments, findings},
     },
     finding::Finding,
-    layout::{self, Placement, Route, Slot},
+    layout::{self, PartitionRef, Placement, Route},
     model::{Column, OpenFormat, S3Path, TableId},
     pipeline::Located,
 };
@@ -51,7 +51,7 @@ pub async fn run(args: Explain, options: Common, screen: &mut Screen) -> Result<
         }
         Placement::Data(route) => {
             explanation.follow(&route);
-            explanation.fit(Ok(route.slot.clone()), &route.keys);
+            explanation.fit(Ok(route.partition_ref.clone()), &route.keys);
             if !args.offline && (context.has_database || context.is_embedded()) {
                 let located = context.registrar(Access::Read).await?.locate(&key, &route).await;
                 explanation
@@ -73,12 +73,12 @@ impl Explanation {
         self.reason = Some(route.reason.to_owned());
     }
 
-    fn fit(&mut self, slot: Result<Slot, Finding>, keys: &[Column]) {
-        (self.kind, self.partition, self.location) = match slot {
-            Ok(slot) => (
+    fn fit(&mut self, partition_ref: Result<PartitionRef, Finding>, keys: &[Column]) {
+        (self.kind, self.partition, self.location) = match partition_ref {
+            Ok(partition_ref) => (
                 "data",
-                keys.iter().map(|key| key.name.clone()).zip(slot.values).collect(),
-                Some(slot.location),
+                keys.iter().map(|key| key.name.clone()).zip(partition_ref.values).collect(),
+                Some(partition_ref.location),
             ),
             Err(finding) => {
                 self.findings.push(finding);
@@ -87,9 +87,9 @@ impl Explanation {
         };
     }
 
-    fn locate(&mut self, Located { id, table, slot, registered }: Located, route: &Route) {
+    fn locate(&mut self, Located { id, table, partition_ref, registered }: Located, route: &Route) {
         let keys = table.as_ref().map_or(&route.keys, |table| &table.partition_keys);
-        self.fit(slot, keys);
+        self.fit(partition_ref, keys);
         if let Some(table) = &table {
             self.root = table.descriptor.folder();
             if self.root.as_ref() != Some(&route.root)

@@ -50,8 +50,8 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
     let watch = progress::interruptible();
     let summary =
         held::work_through(&queues, config, &filter, &action, selection.detail.examples, &watch).await;
-    if let (Some(fault), 0) = (&summary.fault, summary.messages) {
-        return Err(fault.clone().into());
+    if let (Some(error), 0) = (&summary.error, summary.messages) {
+        return Err(error.clone().into());
     }
 
     let headline = match verbs {
@@ -66,7 +66,7 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
         Some((did, _)) => format!("{did} {}", count(summary.removed, "message")),
     };
     screen.present(&Written::new(&context, &summary), |screen| draw(screen, &summary, &headline))?;
-    summary.fault.map_or(Ok(()), Err)?;
+    summary.error.map_or(Ok(()), Err)?;
     ensure!(!watch.is_stopped(), "interrupted; what was not finished is back in its queue");
     let is_waiting = if verbs.is_none() { summary.messages > 0 } else { summary.unretriable > 0 };
     Ok(Exit::of(is_waiting || summary.partial, false))

@@ -14,9 +14,9 @@ use crate::{
         view::findings,
     },
     config::{Config, Source},
-    fault::Fault,
+    error::Error,
     finding::Finding,
-    format::{Compression, Syntax},
+    format::{Compression, FileFormat},
     layout::{self, Placement},
     model::{Column, Format, S3Path, TableId},
     pipeline::{Inspection, Registrar, Services},
@@ -92,17 +92,17 @@ pub async fn run(args: Inspect, options: Common, screen: &mut Screen) -> Result<
     let Inspection { shape, columns, mut findings } = registrar
         .inspect(&path, &source, table.as_ref())
         .await
-        .map_err(|fault| Fault { resource: file.clone(), ..fault })?;
+        .map_err(|error| Error { resource: file.clone(), ..error })?;
 
     findings.iter_mut().for_each(|finding| finding.key = Some(file.clone()));
     let shape = shape.as_ref();
     let inspected = Inspected {
         file,
-        format: shape.map(|shape| shape.syntax.format()),
+        format: shape.map(|shape| shape.file_format.format()),
         compression: shape.map(|shape| shape.compression),
         columns,
-        csv: shape.and_then(|shape| match &shape.syntax {
-            Syntax::Csv(csv) => Some(Dialect {
+        csv: shape.and_then(|shape| match &shape.file_format {
+            FileFormat::Csv(csv) => Some(Dialect {
                 delimiter: csv.delimiter,
                 quote: csv.quote.or(csv.header_quote),
                 header: csv.header,

@@ -14,7 +14,7 @@ use crate::{
     },
     event::{Disposition, Invocation},
     model::Table,
-    ops::tally::Tally,
+    ops::summary::Summary,
     pipeline::Registrar,
     queue::Memory,
     report::{Checked, Outcome, Report, Verdict},
@@ -60,7 +60,7 @@ pub async fn run(args: Invoke, options: Common, screen: &mut Screen) -> Result<E
         invoked.report.unreadable.extend(report.unreadable);
     }
     let is_small = invoked.report.outcomes.len() <= MAX_LISTED;
-    let mut tally = Tally::new(if is_small { MAX_LISTED } else { EXAMPLES });
+    let mut tally = Summary::new(if is_small { MAX_LISTED } else { EXAMPLES });
     tally.add(invoked.report.clone());
     for id in tally.tables.keys() {
         // Only for display: if the catalog cannot be read, the outcomes have said so.

@@ -12,10 +12,11 @@ use crate::{
         screen::{Screen, Tone},
         view::{assignments, count, definition},
     },
-    ddl, fault,
-    model::{Descriptor, Parameters, Partition, Table},
+    error,
+    hive::ddl,
+    model::{Parameters, Partition, StorageDescriptor, Table},
     ops,
-    plan::record::EMPTY_SINCE_KEY,
+    plan::state::EMPTY_SINCE_KEY,
 };
 
 const DEFAULT_LIMIT: usize = 20;
@@ -43,7 +44,7 @@ struct ShownPartition {
     parameters: Parameters,
     /// Only where it differs from the table's in more than the location.
     #[serde(skip_serializing_if = "Option::is_none")]
-    descriptor: Option<Box<Descriptor>>,
+    descriptor: Option<Box<StorageDescriptor>>,
 }
 
 pub async fn run(args: Show, options: Common, screen: &mut Screen) -> Result<Exit> {
@@ -80,7 +81,7 @@ pub async fn run(args: Show, options: Common, screen: &mut Screen) -> Result<Exi
     Ok(Exit::Clean)
 }
 
-async fn fetch(catalog: &dyn Catalog, table: Table, limit: usize, with_ddl: bool) -> fault::Result<Shown> {
+async fn fetch(catalog: &dyn Catalog, table: Table, limit: usize, with_ddl: bool) -> error::Result<Shown> {
     let mut partitions = Vec::new();
     let mut more_partitions = false;
     if !table.partition_keys.is_empty() {
@@ -102,14 +103,14 @@ async fn fetch(catalog: &dyn Catalog, table: Table, limit: usize, with_ddl: bool
 fn compact(table: &Table, Partition { values, mut descriptor, parameters, .. }: Partition) -> ShownPartition {
     let location = std::mem::replace(&mut descriptor.location, table.descriptor.location.clone());
     let descriptor = (descriptor != table.descriptor)
-        .then(|| Box::new(Descriptor { location: location.clone(), ..descriptor }));
+        .then(|| Box::new(StorageDescriptor { location: location.clone(), ..descriptor }));
     ShownPartition { values, location, parameters, descriptor }
 }
 
 fn statements(table: &Table, partitions: &[ShownPartition]) -> Vec<String> {
     let bare = |shown: &ShownPartition| Partition {
         values: shown.values.clone(),
-        descriptor: Descriptor { location: shown.location.clone(), ..Descriptor::default() },
+        descriptor: StorageDescriptor { location: shown.location.clone(), ..StorageDescriptor::default() },
         ..Partition::default()
     };
     let additions = ddl::add_partitions(table, &partitions.iter().map(bare).collect::<Vec<_>>());

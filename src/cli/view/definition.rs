@@ -6,9 +6,9 @@ use similar::{Algorithm, ChangeTag};
 use super::count;
 use crate::{
     cli::screen::{Screen, Tone, aligned},
-    model::{Column, Descriptor, Parameters, Partition, Table},
-    ops::tally::{Counted, TableTally},
-    plan::{Owner, record::EMPTY_SINCE_KEY},
+    model::{Column, Parameters, Partition, StorageDescriptor, Table},
+    ops::summary::{Counted, TableTally},
+    plan::{Owner, state::EMPTY_SINCE_KEY},
     report::Change,
 };
 
@@ -75,7 +75,7 @@ fn setting_rows(parameters: &Parameters) -> impl Iterator<Item = Row> {
 }
 
 /// A table's parameters override its SerDe's, as they do for an engine.
-fn reader_rows(descriptor: &Descriptor, of_table: &Parameters) -> Vec<Row> {
+fn reader_rows(descriptor: &StorageDescriptor, of_table: &Parameters) -> Vec<Row> {
     let mut settings = descriptor.serde_parameters.clone();
     settings.extend(of_table.clone());
     let serde = Some(class_name(&descriptor.serde)).filter(|name| !name.is_empty());

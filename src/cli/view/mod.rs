@@ -7,7 +7,7 @@ pub mod summary;
 use indicatif::HumanCount;
 
 use super::screen::{Screen, Tone};
-use crate::ops::tally::Counted;
+use crate::ops::summary::Counted;
 
 /// `1 file`, `2,000 files`.
 pub fn count(number: u64, noun: &str) -> String {

@@ -11,14 +11,14 @@ use crate::{
     finding::Level,
     ops::{
         Ending,
-        tally::{TableTally, Tally, Verdicts},
+        summary::{Summary, TableTally, Verdicts},
     },
 };
 
 /// With more new tables than this, each gets one line.
 const MAX_NEW_TABLES: usize = 10;
 
-pub fn changes(screen: &mut Screen, tally: &Tally) {
+pub fn changes(screen: &mut Screen, tally: &Summary) {
     let changed = || tally.tables.values().filter(|table| table.is_changed());
     let new: Vec<_> = changed().filter_map(TableTally::created).collect();
     let is_brief = new.len() > MAX_NEW_TABLES;
@@ -39,7 +39,7 @@ pub fn changes(screen: &mut Screen, tally: &Tally) {
 }
 
 /// What matters most comes last, where the eye is when the command ends.
-pub fn causes(screen: &mut Screen, tally: &Tally) {
+pub fn causes(screen: &mut Screen, tally: &Summary) {
     for (reason, objects) in &tally.ignored {
         screen.gap();
         screen.tagged(Tone::Faint, "ignored", format!(" {}: {reason}", count(objects.count, "object")));
@@ -48,7 +48,7 @@ pub fn causes(screen: &mut Screen, tally: &Tally) {
     problems(screen, tally, true);
 }
 
-pub fn problems(screen: &mut Screen, tally: &Tally, with_notes: bool) {
+pub fn problems(screen: &mut Screen, tally: &Summary, with_notes: bool) {
     for group in tally.findings.values().filter(|group| with_notes || group.level == Level::Hold) {
         let (tone, label) = findings::label(group.level);
         let objects = count(group.objects.count, "object");
@@ -68,7 +68,7 @@ pub fn problems(screen: &mut Screen, tally: &Tally, with_notes: bool) {
     }
 }
 
-pub fn tables(screen: &mut Screen, tally: &Tally) {
+pub fn tables(screen: &mut Screen, tally: &Summary) {
     if tally.tables.is_empty() {
         return;
     }
@@ -119,8 +119,8 @@ pub fn finished(ending: &Ending) -> anyhow::Result<()> {
         ),
         None => String::new(),
     };
-    match &ending.fault {
-        Some(fault) => anyhow::bail!("{fault}{resume}"),
+    match &ending.error {
+        Some(error) => anyhow::bail!("{error}{resume}"),
         None if ending.interrupted => {
             anyhow::bail!("interrupted after {}{resume}", count(ending.listed, "object"))
         }

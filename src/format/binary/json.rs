@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use jiter::{Jiter, JiterError, JsonValue, Peek};
 
-use super::flaw::{Flaw, MAX_SCHEMA_BYTES, no_longer, within};
+use super::error::{DecodeError, MAX_SCHEMA_BYTES, no_longer, within};
 use crate::schema::MAX_DEPTH;
 
 const MAX_JSON_DEPTH: usize = 4 * (MAX_DEPTH + 2);
@@ -20,14 +20,14 @@ pub enum Json<'a> {
     Other,
 }
 
-impl From<JiterError> for Flaw {
+impl From<JiterError> for DecodeError {
     fn from(_: JiterError) -> Self {
         Self::Malformed("the schema is not valid JSON")
     }
 }
 
 /// Parses `text`, keeping of each object only these keys.
-pub fn parse<'a>(text: &'a str, keys: &[&'static str]) -> Result<Json<'a>, Flaw> {
+pub fn parse<'a>(text: &'a str, keys: &[&'static str]) -> Result<Json<'a>, DecodeError> {
     no_longer(text.len(), MAX_SCHEMA_BYTES)?;
     let mut jiter = Jiter::new(text.as_bytes()).with_allow_inf_nan();
     let first = jiter.peek()?;
@@ -41,8 +41,8 @@ fn value<'a>(
     first: Peek,
     keys: &[&'static str],
     depth: usize,
-) -> Result<Json<'a>, Flaw> {
-    within(depth, MAX_JSON_DEPTH, Flaw::TooDeep)?;
+) -> Result<Json<'a>, DecodeError> {
+    within(depth, MAX_JSON_DEPTH, DecodeError::TooDeep)?;
     match first {
         Peek::Array => {
             let (mut items, mut next) = (Vec::new(), jiter.known_array()?);

@@ -3,7 +3,7 @@
 mod avro;
 pub mod avro_literal;
 mod cursor;
-pub(super) mod flaw;
+pub(super) mod error;
 pub(super) mod json;
 mod orc;
 mod outline;

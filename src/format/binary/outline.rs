@@ -2,10 +2,10 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::flaw::{Budget, Flaw};
+use super::error::{Budget, DecodeError};
 use crate::{
     finding::{Code, Finding, quoted},
-    format::{Classified, Compression, FileField, FileType, Reading, Shape, Syntax},
+    format::{Classified, Compression, FileField, FileFormat, FileSchema, FileType, Reading},
     schema::{Type, names},
 };
 
@@ -43,8 +43,8 @@ impl Outline {
         &mut self,
         name: &str,
         depth: usize,
-        walk: impl FnOnce(&mut Self) -> Result<FileType, Flaw>,
-    ) -> Result<FileField, Flaw> {
+        walk: impl FnOnce(&mut Self) -> Result<FileType, DecodeError>,
+    ) -> Result<FileField, DecodeError> {
         self.budget.field(name)?;
         let ty = walk(self)?;
         if depth == 0 {
@@ -66,7 +66,7 @@ impl Outline {
         self.report(unsupported_codec(format, codec));
     }
 
-    pub fn finish(self, syntax: Syntax, fields: Vec<FileField>, has_data: bool) -> Reading {
+    pub fn finish(self, file_format: FileFormat, fields: Vec<FileField>, has_data: bool) -> Reading {
         if fields.is_empty() && !has_data {
             return Reading::Empty;
         }
@@ -77,12 +77,12 @@ impl Outline {
             );
         }
         let classifier = Classified {
-            name: syntax.format().to_string(),
+            name: file_format.format().to_string(),
             reason: "the file has the format's magic bytes and states its schema".to_owned(),
         };
         let (compression, findings) = (Compression::None, self.findings);
-        Reading::Shape(Shape {
-            syntax,
+        Reading::FileSchema(FileSchema {
+            file_format,
             compression,
             fields: fields.into(),
             findings,

@@ -4,7 +4,7 @@ use super::{delimiter::Search, header, shown, survey::Survey};
 use crate::{
     config::reading::CsvOptions,
     finding::{Code, Finding},
-    format::{Known, lines, text::Text},
+    format::{ReadHint, lines, text::Text},
     model::Format,
 };
 
@@ -13,11 +13,11 @@ pub fn settle<'a>(
     text: &Text,
     head: &'a [u8],
     options: &CsvOptions,
-    known: &Known,
+    known: &ReadHint,
 ) -> Option<(Survey<'a>, Vec<Finding>)> {
     let ascii = |c: char| u8::try_from(c).ok().filter(|byte| byte.is_ascii() && !b"\0\n\r".contains(byte));
     let (table_delimiter, table_quote, table_columns) = match known {
-        Known::Csv { delimiter, quote, columns, .. } => {
+        ReadHint::Csv { delimiter, quote, columns, .. } => {
             (ascii(*delimiter), quote.and_then(ascii), &columns[..])
         }
         _ => (None, None, &[][..]),

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     finding::{Code, Finding},
     format::{
-        CsvSyntax, FileField, FileType, Kind, Syntax, Values,
+        CsvFormat, FileField, FileFormat, FileType, Kind, Values,
         chain::{Recognised, Stop, too_many_fields},
         lines,
         text::Text,
@@ -56,7 +56,7 @@ impl Layout<'_> {
             );
         }
         let quote_if = |used: bool| self.dialect.quote.filter(|_| used).map(char::from);
-        let syntax = CsvSyntax {
+        let file_format = CsvFormat {
             delimiter: dialect.delimiter.into(),
             quote: quote_if(quoting.quoted > 0),
             header_quote: quote_if(
@@ -76,7 +76,7 @@ impl Layout<'_> {
         };
         let fitting = rows.saturating_sub(misfits);
         Ok(Recognised {
-            syntax: Syntax::Csv(syntax),
+            file_format: FileFormat::Csv(file_format),
             fields: self.fields(columns),
             findings: findings.0,
             certainty: if misfits == 0 { 1.0 } else { fitting as f64 / rows.max(1) as f64 },

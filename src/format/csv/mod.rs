@@ -17,7 +17,7 @@ use rows::{Dialect, Row};
 use survey::{Comments, Survey};
 
 use super::{
-    Known,
+    ReadHint,
     chain::{Attempt, Recognised, Stop},
     lines,
     text::Text,
@@ -27,7 +27,7 @@ use crate::{
     finding::{Code, Finding, quoted},
 };
 
-pub fn read(text: &Text, options: &CsvOptions, known: &Known) -> Attempt {
+pub fn read(text: &Text, options: &CsvOptions, known: &ReadHint) -> Attempt {
     let head = text.head_lines()?.as_bytes();
     let comments = Comments::of(head);
     let below_comments = &head[comments.bytes..];
@@ -41,7 +41,7 @@ pub fn read(text: &Text, options: &CsvOptions, known: &Known) -> Attempt {
         return Ok(None);
     }
     let (table_columns, table_skip) = match known {
-        Known::Csv { columns, skip_lines, .. } => (&columns[..], Some(u64::from(*skip_lines))),
+        ReadHint::Csv { columns, skip_lines, .. } => (&columns[..], Some(u64::from(*skip_lines))),
         _ => (&[][..], None),
     };
     let expected = top::Expected {
@@ -77,7 +77,7 @@ pub fn read(text: &Text, options: &CsvOptions, known: &Known) -> Attempt {
     };
     let width = width(&survey, top.first, header);
     let mut found = Layout { dialect: survey.dialect, skip_lines, header, names, width }.read(text)?;
-    if *known == Known::Nothing {
+    if *known == ReadHint::Nothing {
         findings.extend(numbers::read_as_text(
             &found.fields,
             &survey.rows[top.first + usize::from(top.header)..],

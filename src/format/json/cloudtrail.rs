@@ -4,13 +4,13 @@ use jiter::{Jiter, Peek};
 
 use super::{
     records::{RecordReader, Records},
-    walk::Fault,
+    walk::WalkError,
 };
 use crate::{
     config::reading::Step,
     finding::Code,
     format::{
-        FileField, FileType, Syntax,
+        FileField, FileFormat, FileType,
         chain::{Attempt, Recognised, Stop},
         text::Text,
     },
@@ -60,7 +60,7 @@ pub fn read(text: &Text) -> Attempt {
     findings.retain(|finding| finding.code == Code::MALFORMED_JSON);
     let reason = "a `Records` array of CloudTrail events".to_owned();
     Ok(Some(Recognised {
-        syntax: Syntax::CloudTrail,
+        file_format: FileFormat::CloudTrail,
         fields: declared_fields(columns),
         findings,
         certainty: 1.0,
@@ -74,7 +74,7 @@ struct Events {
 }
 
 impl RecordReader for Events {
-    fn record(&mut self, jiter: &mut Jiter, _: Option<u64>) -> Result<(), Fault> {
+    fn record(&mut self, jiter: &mut Jiter, _: Option<u64>) -> Result<(), WalkError> {
         if self.first_is_event.is_some() {
             return Ok(jiter.known_skip(Peek::Object)?);
         }

@@ -11,7 +11,7 @@ use records::Records;
 use tree::Tree;
 
 use super::{
-    Framing, Syntax,
+    FileFormat, Framing,
     chain::{Attempt, Recognised, Stop},
     lines,
     text::Text,
@@ -105,6 +105,6 @@ fn infer(text: &Text, path: &[Step]) -> Result<Records<Tree>, Stop> {
 
 fn finish(records: Records<Tree>, reason: String) -> Result<Recognised, Stop> {
     let Records { reader, framing, findings, .. } = records;
-    let (syntax, fields) = (Syntax::Json(framing), reader.into_fields()?);
-    Ok(Recognised { syntax, fields, findings: findings.0, certainty: 1.0, reason })
+    let (file_format, fields) = (FileFormat::Json(framing), reader.into_fields()?);
+    Ok(Recognised { file_format, fields, findings: findings.0, certainty: 1.0, reason })
 }

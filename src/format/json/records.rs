@@ -2,7 +2,7 @@
 
 use jiter::{Jiter, JiterErrorType, JsonErrorType, Peek};
 
-use super::walk::{Fault, walk};
+use super::walk::{WalkError, walk};
 use crate::{
     config::reading::Step,
     finding::{Code, Finding},
@@ -20,7 +20,7 @@ const CUT_TOKEN_BYTES: usize = 12;
 
 pub trait RecordReader {
     /// Consumes the object that the parser is at.
-    fn record(&mut self, jiter: &mut Jiter, line: Option<u64>) -> Result<(), Fault>;
+    fn record(&mut self, jiter: &mut Jiter, line: Option<u64>) -> Result<(), WalkError>;
 }
 
 pub struct Records<R> {
@@ -71,8 +71,8 @@ impl<R: RecordReader> Records<R> {
                     }
                     (text, line) = (rest, line.map(|line| line + inner_ends));
                 }
-                Err(Fault::Limit(finding)) => return Err(finding.at_line(line)),
-                Err(Fault::Syntax(error)) => {
+                Err(WalkError::Limit(finding)) => return Err(finding.at_line(line)),
+                Err(WalkError::FileFormat(error)) => {
                     let problem = match error.error_type {
                         JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
                             return Err(too_deep());
@@ -92,7 +92,7 @@ impl<R: RecordReader> Records<R> {
                     }
                     text = &value[first_line.len()..];
                 }
-                Err(Fault::NotAnObject) => {
+                Err(WalkError::NotAnObject) => {
                     self.malformed(line, "holds a record that is not a JSON object");
                     if self.framing != Framing::Lines {
                         break;
@@ -105,7 +105,7 @@ impl<R: RecordReader> Records<R> {
         Ok(())
     }
 
-    fn value(&mut self, jiter: &mut Jiter, path: &[Step], line: Option<u64>) -> Result<(), Fault> {
+    fn value(&mut self, jiter: &mut Jiter, path: &[Step], line: Option<u64>) -> Result<(), WalkError> {
         let peek = jiter.peek()?;
         if peek == Peek::Array && self.framing != Framing::Nested {
             self.framing = Framing::Nested;

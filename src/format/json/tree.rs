@@ -6,7 +6,7 @@ use jiter::{Jiter, Peek};
 use super::{
     keys,
     records::{RecordReader, too_deep},
-    walk::Fault,
+    walk::WalkError,
 };
 use crate::{
     finding::Finding,
@@ -53,7 +53,7 @@ struct Object {
 }
 
 impl RecordReader for Tree {
-    fn record(&mut self, jiter: &mut Jiter, line: Option<u64>) -> Result<(), Fault> {
+    fn record(&mut self, jiter: &mut Jiter, line: Option<u64>) -> Result<(), WalkError> {
         self.context.line = line;
         self.columns.read(jiter, &mut self.context, 0)
     }
@@ -74,7 +74,7 @@ impl Node {
         peek: Peek,
         context: &mut Context,
         depth: usize,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), WalkError> {
         let line = context.line;
         match peek {
             Peek::Null => jiter.known_null()?,
@@ -87,7 +87,7 @@ impl Node {
                 self.scalars.in_json_string |=
                     matches!(kind, Kind::Boolean | Kind::Integer | Kind::Fraction | Kind::Digits);
             }
-            Peek::Array | Peek::Object if depth >= MAX_DEPTH => return Err(Fault::Limit(too_deep())),
+            Peek::Array | Peek::Object if depth >= MAX_DEPTH => return Err(WalkError::Limit(too_deep())),
             Peek::Array => {
                 self.first_container_line = self.first_container_line.or(line);
                 let element = self.element.get_or_insert_default();
@@ -144,7 +144,7 @@ impl Node {
 }
 
 impl Object {
-    fn read(&mut self, jiter: &mut Jiter, context: &mut Context, depth: usize) -> Result<(), Fault> {
+    fn read(&mut self, jiter: &mut Jiter, context: &mut Context, depth: usize) -> Result<(), WalkError> {
         self.seen += 1;
         let mut expected = 0;
         let mut next = jiter.known_object()?;
@@ -167,7 +167,7 @@ impl Object {
     }
 
     /// Adds the key if it is new. The index means nothing once the object is a map.
-    fn index_of(&mut self, key: &str, context: &mut Context, depth: usize) -> Result<usize, Fault> {
+    fn index_of(&mut self, key: &str, context: &mut Context, depth: usize) -> Result<usize, WalkError> {
         if self.map_value.is_some() {
             return Ok(0);
         }
@@ -176,7 +176,7 @@ impl Object {
         }
         context.fields_made += 1;
         if context.fields_made > MAX_FIELDS_MADE {
-            return Err(Fault::Limit(too_many_fields()));
+            return Err(WalkError::Limit(too_many_fields()));
         }
         self.data_keys += usize::from(depth > 0 && keys::is_data(key));
         let (index, _) = self.fields.insert_full(key.into(), Node::default());

@@ -4,16 +4,16 @@ use jiter::{Jiter, JiterError, Peek};
 
 use crate::{config::reading::Step, finding::Finding};
 
-pub enum Fault {
-    Syntax(JiterError),
+pub enum WalkError {
+    FileFormat(JiterError),
     /// Something else stands where a record should.
     NotAnObject,
     Limit(Finding),
 }
 
-impl From<JiterError> for Fault {
+impl From<JiterError> for WalkError {
     fn from(error: JiterError) -> Self {
-        Self::Syntax(error)
+        Self::FileFormat(error)
     }
 }
 
@@ -22,21 +22,21 @@ pub fn walk(
     jiter: &mut Jiter,
     peek: Peek,
     path: &[Step],
-    record: &mut impl FnMut(&mut Jiter) -> Result<(), Fault>,
-) -> Result<(), Fault> {
+    record: &mut impl FnMut(&mut Jiter) -> Result<(), WalkError>,
+) -> Result<(), WalkError> {
     match (peek, path.split_first()) {
         (Peek::Object, None) => record(jiter)?,
         (Peek::Array, None) => {
             let mut next = jiter.known_array()?;
             while let Some(element) = next {
                 if element != Peek::Object {
-                    return Err(Fault::NotAnObject);
+                    return Err(WalkError::NotAnObject);
                 }
                 record(jiter)?;
                 next = jiter.array_step()?;
             }
         }
-        (_, None) => return Err(Fault::NotAnObject),
+        (_, None) => return Err(WalkError::NotAnObject),
         (Peek::Object, Some((step, rest))) => {
             let selects = |key: &str| matches!(step, Step::Key(name) if name == key) || *step == Step::Each;
             let mut next = jiter.known_object()?.map(selects);
@@ -63,8 +63,8 @@ fn descend(
     peek: Peek,
     selected: bool,
     path: &[Step],
-    record: &mut impl FnMut(&mut Jiter) -> Result<(), Fault>,
-) -> Result<(), Fault> {
+    record: &mut impl FnMut(&mut Jiter) -> Result<(), WalkError>,
+) -> Result<(), WalkError> {
     match peek {
         Peek::Object | Peek::Array if selected => walk(jiter, peek, path, record),
         _ => Ok(jiter.known_skip(peek)?),

@@ -5,7 +5,7 @@ mod foreign;
 mod standard;
 
 use super::{
-    FileField, FileType, LinePattern, Syntax,
+    FileField, FileFormat, FileType, LinePattern,
     chain::{Attempt, Recognised, Stop},
     lines::{self, Findings},
     text::Text,
@@ -71,7 +71,7 @@ pub fn verify(
             check(text, "log", pattern.clone(), fields, |line| regex.is_match(line).unwrap_or(false))?
         }
         Err(why) => Recognised {
-            syntax: Syntax::Log { classification: "log".to_owned(), pattern: pattern.clone() },
+            file_format: FileFormat::Log { classification: "log".to_owned(), pattern: pattern.clone() },
             fields: Vec::new(),
             findings: vec![Finding::new(
                 Code::UNCHECKED_PATTERN,
@@ -120,7 +120,7 @@ fn check(
     }
     let tried = matched + unmatched;
     Ok(Recognised {
-        syntax: Syntax::Log { classification: classification.to_owned(), pattern },
+        file_format: FileFormat::Log { classification: classification.to_owned(), pattern },
         fields,
         findings: findings.0,
         certainty: matched as f64 / tried.max(1) as f64,

@@ -7,8 +7,8 @@ use std::io::Read;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-pub use super::binary::flaw::MAX_METADATA_BYTES;
-use super::binary::flaw::{Flaw, no_longer};
+pub use super::binary::error::MAX_METADATA_BYTES;
+use super::binary::error::{DecodeError, no_longer};
 use crate::{finding::Finding, model::Column};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
@@ -32,14 +32,14 @@ pub fn iceberg_schema(metadata: &[u8]) -> Result<OpenSchema, Finding> {
     Ok(OpenSchema { columns, partitioned_by: Vec::new() })
 }
 
-fn gunzip(bytes: &[u8]) -> Result<Vec<u8>, Flaw> {
+fn gunzip(bytes: &[u8]) -> Result<Vec<u8>, DecodeError> {
     let mut plain = Vec::new();
     let mut decoder = flate2::bufread::MultiGzDecoder::new(bytes).take(MAX_METADATA_BYTES as u64);
-    decoder.read_to_end(&mut plain).map_err(|_| Flaw::Malformed("it does not decompress"))?;
+    decoder.read_to_end(&mut plain).map_err(|_| DecodeError::Malformed("it does not decompress"))?;
     Ok(plain)
 }
 
-fn iceberg_columns(json: &[u8]) -> Result<Vec<Column>, Flaw> {
+fn iceberg_columns(json: &[u8]) -> Result<Vec<Column>, DecodeError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "kebab-case")]
     struct Metadata<'a> {
@@ -70,7 +70,9 @@ fn iceberg_columns(json: &[u8]) -> Result<Vec<Column>, Flaw> {
         current = (schema_id == metadata.current_schema_id).then_some(schema);
         next = jiter.array_step()?;
     }
-    types::columns(current.or(metadata.schema).ok_or(Flaw::Malformed("it lacks its current schema"))?.get())
+    types::columns(
+        current.or(metadata.schema).ok_or(DecodeError::Malformed("it lacks its current schema"))?.get(),
+    )
 }
 
 /// The schema in a Delta commit, if the commit sets one. The bytes may end in the middle of a line.
@@ -81,7 +83,7 @@ pub fn delta_schema(commit: &[u8]) -> Result<Option<OpenSchema>, Finding> {
     schema.map_err(|flaw| flaw.in_part("schema in the Delta commit"))
 }
 
-fn delta_action(line: &[u8]) -> Result<Option<OpenSchema>, Flaw> {
+fn delta_action(line: &[u8]) -> Result<Option<OpenSchema>, DecodeError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Action {
@@ -106,10 +108,10 @@ fn delta_action(line: &[u8]) -> Result<Option<OpenSchema>, Flaw> {
     Ok(Some(OpenSchema { columns: types::columns(&metadata.schema_string)?, partitioned_by }))
 }
 
-fn not_json(error: serde_json::Error) -> Flaw {
+fn not_json(error: serde_json::Error) -> DecodeError {
     if error.is_eof() {
-        Flaw::Short
+        DecodeError::Short
     } else {
-        Flaw::Malformed("it is not the JSON that the format prescribes")
+        DecodeError::Malformed("it is not the JSON that the format prescribes")
     }
 }

@@ -3,7 +3,7 @@
 
 use crate::{
     format::binary::{
-        flaw::{Budget, Flaw},
+        error::{Budget, DecodeError},
         json::{self, Json, Members},
     },
     model::Column,
@@ -14,15 +14,15 @@ use crate::{
 const ELEMENT: [&str; 2] = ["element", "elementType"];
 const KEY: [&str; 2] = ["key", "keyType"];
 const VALUE: [&str; 2] = ["value", "valueType"];
-const INCOMPLETE: Flaw = Flaw::Malformed("a type in the schema is incomplete");
+const INCOMPLETE: DecodeError = DecodeError::Malformed("a type in the schema is incomplete");
 
-pub fn columns(schema: &str) -> Result<Vec<Column>, Flaw> {
+pub fn columns(schema: &str) -> Result<Vec<Column>, DecodeError> {
     let keys = [&["name", "type", "fields", "sqlType"][..], &ELEMENT, &KEY, &VALUE].concat();
     let fields = fields(&json::parse(schema, &keys)?, 0, &mut Budget::default())?;
     Ok(fields.into_iter().map(|field| Column::new(field.name, field.ty)).collect())
 }
 
-fn fields(parent: &Json, depth: usize, budget: &mut Budget) -> Result<Vec<Field>, Flaw> {
+fn fields(parent: &Json, depth: usize, budget: &mut Budget) -> Result<Vec<Field>, DecodeError> {
     let field = |json: &Json| {
         let name = json.text("name").ok_or(INCOMPLETE)?;
         budget.field(name)?;
@@ -34,7 +34,7 @@ fn fields(parent: &Json, depth: usize, budget: &mut Budget) -> Result<Vec<Field>
     parent.list("fields").ok_or(INCOMPLETE)?.iter().map(field).collect()
 }
 
-fn ty(json: Option<&Json>, depth: usize, budget: &mut Budget) -> Result<Type, Flaw> {
+fn ty(json: Option<&Json>, depth: usize, budget: &mut Budget) -> Result<Type, DecodeError> {
     budget.ty(depth)?;
     let json = json.ok_or(INCOMPLETE)?;
     if let Json::Str(name) = json {

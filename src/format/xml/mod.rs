@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8};
 use quick_xml::events::Event;
 
 use self::tree::{Node, Stop, Tree};
-use super::{FileField, binary::flaw::Budget};
+use super::{FileField, binary::error::Budget};
 use crate::finding::{Code, Finding, quoted};
 
 const PART: &str = "XML document";

@@ -10,7 +10,7 @@ use quick_xml::{
 
 use crate::format::{
     FileField, FileType, Values,
-    binary::flaw::{Budget, Flaw},
+    binary::error::{Budget, DecodeError},
 };
 
 /// Glue's names for an element's own text, and for the start of an attribute's name.
@@ -41,7 +41,7 @@ impl Node {
 /// Why a scan stopped before the end.
 pub enum Stop {
     Malformed { why: &'static str, line: u64 },
-    Limit(Flaw),
+    Limit(DecodeError),
 }
 
 /// The first node stands for the document; given a row tag, its one child stands for every row.
@@ -180,7 +180,12 @@ impl Tree {
     }
 
     /// The fields of an element, which lie at `depth`.
-    pub fn fields(&self, node: &Node, depth: usize, budget: &mut Budget) -> Result<Vec<FileField>, Flaw> {
+    pub fn fields(
+        &self,
+        node: &Node,
+        depth: usize,
+        budget: &mut Budget,
+    ) -> Result<Vec<FileField>, DecodeError> {
         let mut fields = Vec::new();
         if !node.text.examples.is_empty() {
             budget.ty(depth)?;

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::{
     model::{Partition, TableId},
-    ops::tally::Counted,
-    plan::record::EMPTY_SINCE_KEY,
+    ops::summary::Counted,
+    plan::state::EMPTY_SINCE_KEY,
     report::Change,
 };
 
@@ -103,7 +103,7 @@ impl<'a> Sighting<'a> {
                 };
                 Self::of_partition(table, kind, after)
             }
-            Change::PartitionDeleted { .. } | Change::PartitionsCarried { .. } => return None,
+            Change::PartitionDeleted { .. } | Change::PartitionsCascaded { .. } => return None,
         })
     }
 }

@@ -14,12 +14,12 @@ use serde::Serialize;
 
 use self::drift::Sighting;
 use super::{
-    Ending, Scope, Watch, backfill, rehearsal,
-    tally::{Counted, Tally, values},
+    Ending, Scope, Watch, backfill, dry_run_services,
+    summary::{Counted, Summary, values},
 };
 use crate::{
     config::Source,
-    fault::{Fault, Result},
+    error::{Error, Result},
     model::{S3Path, Table, TableId},
     pipeline::Registrar,
     report::{Report, Verdict},
@@ -40,7 +40,7 @@ pub struct Audit {
     pub partitions_checked: u64,
     /// Its held objects are the unreadable files. Its changes were made only under [`Mode::Repair`].
     #[serde(flatten)]
-    pub tally: Tally,
+    pub tally: Summary,
     #[serde(flatten)]
     pub ending: Ending,
 }
@@ -62,7 +62,7 @@ pub async fn audit(
     let writer = match mode {
         Mode::Repair => registrar.clone(),
         Mode::Look | Mode::Rehearse => {
-            Registrar::new(registrar.config().clone(), rehearsal(registrar.services()))
+            Registrar::new(registrar.config().clone(), dry_run_services(registrar.services()))
         }
     }
     .repairing();
@@ -73,14 +73,14 @@ pub async fn audit(
         mode,
         examples,
         watch,
-        audit: Audit { tally: Tally::new(examples), ..Audit::default() },
+        audit: Audit { tally: Summary::new(examples), ..Audit::default() },
         hasher: RandomState::default(),
         occupied: HashSet::default(),
         sighted: HashSet::default(),
         file_names: HashMap::default(),
     };
-    if let Err(fault) = auditor.run().await {
-        auditor.audit.ending.fault = Some(fault);
+    if let Err(error) = auditor.run().await {
+        auditor.audit.ending.error = Some(error);
     }
     auditor.audit.ending.interrupted = watch.is_stopped();
     auditor.audit.ending.reached = None;
@@ -112,8 +112,8 @@ impl<'a> Auditor<'a> {
         let catalog = &*real.services().catalog;
         let tables = super::tables(catalog, real.config(), |table| self.source_of(table).is_some()).await?;
         for table in tables.iter().take_while(|_| !watch.is_stopped()) {
-            if let Err(fault) = self.check_settings(table).await {
-                self.could_not_check(table.descriptor.folder(), &fault);
+            if let Err(error) = self.check_settings(table).await {
+                self.could_not_check(table.descriptor.folder(), &error);
             }
         }
         self.audit.ending = backfill::process(writer, scope, watch, |report| self.add(report)).await;
@@ -122,16 +122,16 @@ impl<'a> Auditor<'a> {
         }
         let partitioned = tables.iter().filter(|table| !table.partition_keys.is_empty());
         for table in partitioned.take_while(|_| !watch.is_stopped()) {
-            if let Err(fault) = self.check_partitions(&table.id).await {
-                self.could_not_check(table.descriptor.folder(), &fault);
+            if let Err(error) = self.check_partitions(&table.id).await {
+                self.could_not_check(table.descriptor.folder(), &error);
             }
         }
         Ok(())
     }
 
     /// One table or location that cannot be read costs the others nothing.
-    fn could_not_check(&mut self, folder: Option<S3Path>, fault: &Fault) {
-        self.audit.tally.add_failure(&folder.unwrap_or_default(), &fault.to_string());
+    fn could_not_check(&mut self, folder: Option<S3Path>, error: &Error) {
+        self.audit.tally.add_failure(&folder.unwrap_or_default(), &error.to_string());
     }
 
     /// Absent for a table outside the audit.
@@ -151,7 +151,7 @@ impl<'a> Auditor<'a> {
             |kind| Sighting { table: &table.id, kind, values: &[], location: &table.descriptor.location };
         let mended = self.mode == Mode::Repair;
         if !source.types.is_empty() {
-            let changes = self.writer.apply_pins(&table.id).await?;
+            let changes = self.writer.apply_type_overrides(&table.id).await?;
             if !changes.is_empty() {
                 self.sight(sighting(Kind::UnappliedTypes), mended);
             }

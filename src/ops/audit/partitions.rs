@@ -7,10 +7,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::{Auditor, Kind, Mode, Sighting};
 use crate::{
     config::DeleteRule,
-    fault::Result,
+    error::Result,
     model::{ObjectEvent, Partition, Table, TableId},
     ops,
-    plan::{Mender, record::EMPTY_SINCE_KEY},
+    plan::{PartitionSync, state::EMPTY_SINCE_KEY},
     report::{Change, Report, Verdict},
 };
 
@@ -22,7 +22,7 @@ impl Auditor<'_> {
         // Read again, since a repair may have changed it.
         let Some(table) = &services.catalog.table(id).await? else { return Ok(()) };
         let mut pages = ops::partitions(&*services.catalog, &table.id);
-        let mender = Mender::new(table);
+        let mender = PartitionSync::new(table);
         let is_stale = |partition: &Partition| mender.if_stale(partition).is_some();
         let mut stale = 0;
         while let Some(mut page) = pages.try_next().await? {
@@ -39,7 +39,7 @@ impl Auditor<'_> {
             self.check_emptiness(table, &page).await;
         }
         if stale > 0 && self.mode != Mode::Look {
-            self.audit.tally.add_changes(self.writer.mend_partitions(&table.id).await?);
+            self.audit.tally.add_changes(self.writer.sync_partitions(&table.id).await?);
             let count_stale = async |count: usize, page: Vec<Partition>| {
                 Ok(count
                     + page
@@ -77,8 +77,8 @@ impl Auditor<'_> {
 
         let mut removals = Vec::new();
         for ((partition, folder), is_empty) in unseen.iter().zip(answers) {
-            if let Err(fault) = is_empty {
-                self.could_not_check(Some(folder.clone()), &fault);
+            if let Err(error) = is_empty {
+                self.could_not_check(Some(folder.clone()), &error);
             } else if is_empty == Ok(true)
                 && self.sight(Sighting::of_partition(&table.id, Kind::EmptyPartition, partition), false)
             {

@@ -3,10 +3,10 @@
 use super::Walk;
 use crate::{
     config::Uint64,
-    engine::{Cells, Reader, null_needs_int, reads_null},
     finding::{Code, Finding, quoted},
     format::{FileField, FileType, Kind, Values},
-    plan::{edit::Memory, record::Outline},
+    hive::{Cells, SerDe, null_needs_int, reads_null},
+    plan::{edit::Memory, state::Outline},
     schema::{Field, Type},
 };
 
@@ -76,7 +76,7 @@ impl Walk<'_> {
     }
 
     fn infer_text(&mut self, values: &Values) -> Option<Type> {
-        let by_position = matches!(self.against.reader, Reader::Csv(_) | Reader::Log(_));
+        let by_position = matches!(self.against.reader, SerDe::Csv(_) | SerDe::Log(_));
         let ty = self
             .cells
             .infer(values, self.against.rules.source.infer_dates)
@@ -118,10 +118,10 @@ impl Walk<'_> {
     /// What a file with this value requires of the column's future type.
     fn outline(&self, file: &FileType) -> Option<Outline> {
         match (self.against.reader, file) {
-            (Reader::Parquet { .. }, FileType::Null) => Some(Outline::Null),
-            (Reader::Json(_), FileType::Text(values)) if !values.examples.is_empty() => Some(Outline::Scalar),
-            (Reader::Json(_), FileType::Array(_)) => Some(Outline::Array),
-            (Reader::Json(_), FileType::Struct(_) | FileType::Map(..)) => Some(Outline::Object),
+            (SerDe::Parquet { .. }, FileType::Null) => Some(Outline::Null),
+            (SerDe::Json(_), FileType::Text(values)) if !values.examples.is_empty() => Some(Outline::Scalar),
+            (SerDe::Json(_), FileType::Array(_)) => Some(Outline::Array),
+            (SerDe::Json(_), FileType::Struct(_) | FileType::Map(..)) => Some(Outline::Object),
             _ => None,
         }
     }

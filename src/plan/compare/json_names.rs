@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Walk, by_name::name_clash};
 use crate::{
-    engine::{JsonReader, JsonSerde, Reader},
     format::{FileField, FileType},
+    hive::{JsonLibrary, JsonSerDe, SerDe},
     plan::edit::{Edit, Memory},
     schema::{
         Field, Type,
@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub(super) struct JsonNames<'a> {
-    reader: &'a JsonReader,
+    reader: &'a JsonSerDe,
     case_sensitive: bool,
     mappings: Cow<'a, BTreeMap<String, String>>,
     /// Every name in use with its key, gathered when the first new name is needed.
@@ -26,9 +26,9 @@ pub(super) struct JsonNames<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn start_json(&mut self, reader: &'a JsonReader, file: &[FileField]) {
+    pub(super) fn start_json(&mut self, reader: &'a JsonSerDe, file: &[FileField]) {
         let clash = if reader.case_sensitive { None } else { case_clash(file) };
-        if reader.serde != JsonSerde::OpenX {
+        if reader.serde != JsonLibrary::OpenX {
             return clash.into_iter().for_each(|key| self.report(name_clash(key)));
         }
         let (case_sensitive, mut mappings) = (reader.case_sensitive, Cow::Borrowed(&reader.mappings));
@@ -63,7 +63,7 @@ impl<'a> Walk<'a> {
     pub(super) fn fold<'k>(&self, key: &'k str) -> Cow<'k, str> {
         match (&self.json, self.against.reader) {
             (Some(json), _) if json.case_sensitive => key.into(),
-            (_, Reader::Xml { .. }) => names::plain(key).into(),
+            (_, SerDe::Xml { .. }) => names::plain(key).into(),
             _ => lower(key),
         }
     }
@@ -117,8 +117,8 @@ impl<'a> Walk<'a> {
             return;
         }
         let recorded = self.against.record.spellings.get(name).map(String::as_str);
-        let known = recorded.or(earlier.as_deref()).map_or_else(|| self.key_of(name), Cow::from);
-        if known == key || known.is_empty() {
+        let read_hint = recorded.or(earlier.as_deref()).map_or_else(|| self.key_of(name), Cow::from);
+        if read_hint == key || read_hint.is_empty() {
             return;
         }
         let first_use = new && earlier.is_none() && !uses_name(&self.against.record.columns, name);

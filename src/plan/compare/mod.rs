@@ -10,13 +10,13 @@ use std::collections::BTreeSet;
 
 use super::{
     edit::{Address, Edit, Memory},
-    record::Record,
     rules::{Owner, Rules},
+    state::InferenceState,
 };
 use crate::{
-    engine::{Cells, Reader, lacks_names},
     finding::{Code, Finding},
-    format::{Shape, Syntax},
+    format::{FileFormat, FileSchema},
+    hive::{Cells, SerDe, lacks_names},
     model::Column,
     schema::{Field, Type},
 };
@@ -27,10 +27,10 @@ const MAX_FINDINGS_PER_CODE: usize = 5;
 /// What a file is compared with.
 #[derive(Clone, Copy)]
 pub struct Definition<'a> {
-    pub reader: &'a Reader,
+    pub reader: &'a SerDe,
     pub columns: &'a [Field],
     pub partition_keys: &'a [Column],
-    pub record: &'a Record,
+    pub record: &'a InferenceState,
     pub rules: Rules<'a>,
     /// For a partition's descriptor, which has to read the file as it stands.
     pub exact: bool,
@@ -56,7 +56,7 @@ struct Walk<'a> {
     out: Comparison,
 }
 
-pub fn compare(against: Definition, shape: &Shape) -> Comparison {
+pub fn compare(against: Definition, shape: &FileSchema) -> Comparison {
     let cells = Cells::of(against.reader);
     let mut walk = Walk {
         against,
@@ -66,12 +66,12 @@ pub fn compare(against: Definition, shape: &Shape) -> Comparison {
         address: Vec::new(),
         out: Comparison::default(),
     };
-    match (against.reader, &shape.syntax) {
+    match (against.reader, &shape.file_format) {
         // The pattern or the input format decides the fields, and the table's own was verified.
-        (Reader::Log(_) | Reader::CloudTrail, _) if !against.columns.is_empty() => {}
-        (_, Syntax::Csv(csv)) => walk.by_position(&shape.fields, csv.named),
-        (Reader::Log(_), _) => walk.by_position(&shape.fields, true),
-        (Reader::Orc { by_position: true } | Reader::Parquet { by_position: true }, _) => {
+        (SerDe::Log(_) | SerDe::CloudTrail, _) if !against.columns.is_empty() => {}
+        (_, FileFormat::Csv(csv)) => walk.by_position(&shape.fields, csv.named),
+        (SerDe::Log(_), _) => walk.by_position(&shape.fields, true),
+        (SerDe::Orc { by_position: true } | SerDe::Parquet { by_position: true }, _) => {
             walk.by_position(&shape.fields, !lacks_names(shape));
         }
         _ if lacks_names(shape) => {
@@ -86,7 +86,7 @@ pub fn compare(against: Definition, shape: &Shape) -> Comparison {
             );
         }
         (reader, _) => {
-            if let Reader::Json(json) = reader {
+            if let SerDe::Json(json) = reader {
                 walk.start_json(json, &shape.fields);
             }
             walk.by_name(against.columns, Some(&against.record.columns), &shape.fields);
@@ -133,8 +133,8 @@ impl Walk<'_> {
     }
 
     fn pin(&self) -> Option<Type> {
-        let pins = &self.against.rules.source.types;
-        if pins.is_empty() { None } else { pins.get(&self.pin_name()).cloned() }
+        let type_overrides = &self.against.rules.source.types;
+        if type_overrides.is_empty() { None } else { type_overrides.get(&self.pin_name()).cloned() }
     }
 
     fn is_binary(&self) -> bool {

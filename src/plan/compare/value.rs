@@ -2,13 +2,13 @@
 
 use super::Walk;
 use crate::{
-    engine::{Cells, Reader, null_needs_int, reads_null},
     finding::{Code, Finding, quoted},
     format::{Example, FileType, Kind, Values},
+    hive::{Cells, SerDe, null_needs_int, reads_null},
     plan::{
         edit::{Edit, Memory},
-        record::UNKNOWN_TYPE,
         rules::Owner,
+        state::UNKNOWN_TYPE,
     },
     schema::Type,
 };
@@ -54,7 +54,7 @@ impl Walk<'_> {
                 }
             }
             // An XML element that happens not to repeat in this file.
-            (Type::Array(element), _) if matches!(self.against.reader, Reader::Xml { .. }) => {
+            (Type::Array(element), _) if matches!(self.against.reader, SerDe::Xml { .. }) => {
                 self.within("[]", 0, |walk| walk.value(element, recorded_first, file));
             }
             _ if declared.is_string() && self.cells.nested_as_text => {}
@@ -66,7 +66,7 @@ impl Walk<'_> {
     }
 
     fn null(&mut self, declared: &Type) {
-        if !matches!(self.against.reader, Reader::Parquet { .. }) || reads_null(declared) {
+        if !matches!(self.against.reader, SerDe::Parquet { .. }) || reads_null(declared) {
             return;
         }
         self.out.null_typed.insert(self.path.clone());
@@ -78,7 +78,7 @@ impl Walk<'_> {
     }
 
     fn text(&mut self, declared: &Type, ours: bool, values: &Values) {
-        if let (Type::Array(element), Reader::Xml { .. }) = (declared, self.against.reader) {
+        if let (Type::Array(element), SerDe::Xml { .. }) = (declared, self.against.reader) {
             return self.within("[]", 0, |walk| walk.text(element, ours, values));
         }
         let had_big_integers = self.against.record.big_integers.contains(&self.path);
@@ -98,7 +98,7 @@ impl Walk<'_> {
     fn stated(&mut self, declared: &Type, ours: bool, found: &Type) {
         let is_bytes = |ty: &Type| ty.is_string() || *ty == Type::Binary;
         let same_storage = match self.against.reader {
-            Reader::Parquet { .. } => is_bytes(declared) && is_bytes(found),
+            SerDe::Parquet { .. } => is_bytes(declared) && is_bytes(found),
             _ => declared.is_string() && (found.is_string() || !self.is_binary()),
         };
         match declared.widest(found) {

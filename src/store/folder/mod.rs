@@ -4,7 +4,7 @@ mod walk;
 
 use std::{
     fs::File,
-    io::{self, ErrorKind, Read, Seek, SeekFrom},
+    io::{self, Read, Seek, SeekFrom},
     path::{Component, Path, PathBuf},
     sync::Arc,
     time::UNIX_EPOCH,
@@ -15,7 +15,7 @@ use walk::{Paused, Walk};
 
 use super::{Chunk, ListRequest, Listed, Listing, MAX_PAGE, Store};
 use crate::{
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
     format::ByteRange,
     model::S3Path,
 };
@@ -50,24 +50,24 @@ impl Folder {
     ) -> Result<T> {
         let (shared, owned) = (self.0.clone(), path.clone());
         let task = tokio::task::spawn_blocking(move || {
-            let fault = |kind, detail: String| Fault::new(kind, action, &owned, detail);
+            let failure = |kind, detail: String| Error::new(kind, action, &owned, detail);
             let no_bucket = || {
                 let root = shared.root.display();
-                fault(
-                    FaultKind::Denied,
+                failure(
+                    ErrorKind::Denied,
                     format!("there is no folder for the bucket {:?} at {root}", owned.bucket),
                 )
             };
             let bucket = shared.bucket_dir(&owned.bucket).ok_or_else(no_bucket)?;
             work(&shared, &bucket, &owned).map_err(|error| match error.kind() {
                 _ if !bucket.is_dir() => no_bucket(),
-                _ if is_absent(&error) => fault(FaultKind::NotFound, "no such file".to_owned()),
-                ErrorKind::PermissionDenied => fault(FaultKind::Denied, error.to_string()),
-                ErrorKind::UnexpectedEof => fault(FaultKind::Changed, "the file shrank".to_owned()),
-                _ => fault(FaultKind::Passing, error.to_string()),
+                _ if is_absent(&error) => failure(ErrorKind::NotFound, "no such file".to_owned()),
+                io::ErrorKind::PermissionDenied => failure(ErrorKind::Denied, error.to_string()),
+                io::ErrorKind::UnexpectedEof => failure(ErrorKind::Conflict, "the file shrank".to_owned()),
+                _ => failure(ErrorKind::Transient, error.to_string()),
             })
         });
-        task.await.unwrap_or_else(|error| Err(Fault::new(FaultKind::Passing, action, path, error)))
+        task.await.unwrap_or_else(|error| Err(Error::new(ErrorKind::Transient, action, path, error)))
     }
 }
 
@@ -93,7 +93,7 @@ impl Shared {
     fn list(&self, bucket: &Path, prefix: &S3Path, request: ListRequest) -> io::Result<Listing> {
         let ListRequest { shallow, limit, cursor } = request;
         if !bucket.is_dir() {
-            return Err(ErrorKind::NotFound.into());
+            return Err(io::ErrorKind::NotFound.into());
         }
         let mut walk = match cursor.as_deref().and_then(|after| self.paused.resume(prefix, shallow, after)) {
             Some(walk) => walk,
@@ -125,7 +125,7 @@ fn read(bucket: &Path, key: &str, range: ByteRange) -> io::Result<Chunk> {
     let path = bucket.join(key);
     // Opening a named pipe would wait for ever.
     if !key.split('/').all(is_plain_name) || !path.metadata()?.is_file() {
-        return Err(ErrorKind::NotFound.into());
+        return Err(io::ErrorKind::NotFound.into());
     }
     let mut file = File::open(path)?;
     let metadata = file.metadata()?;
@@ -134,7 +134,7 @@ fn read(bucket: &Path, key: &str, range: ByteRange) -> io::Result<Chunk> {
     let mut bytes = Vec::with_capacity(length as usize);
     file.seek(SeekFrom::Start(wanted.start))?;
     if (file.take(length).read_to_end(&mut bytes)? as u64) < length {
-        return Err(ErrorKind::UnexpectedEof.into());
+        return Err(io::ErrorKind::UnexpectedEof.into());
     }
     let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
     Ok(Chunk { offset: wanted.start, bytes: bytes.into(), size, etag: format!("{modified:x}-{size:x}") })
@@ -147,5 +147,8 @@ fn is_plain_name(name: &str) -> bool {
 }
 
 fn is_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename)
+    matches!(
+        error.kind(),
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename
+    )
 }

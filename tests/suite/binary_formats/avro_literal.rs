@@ -1,6 +1,6 @@
 use partition_registrar::{
-    format::{
-        Reading, Syntax,
+    internals::format::{
+        FileFormat, Reading,
         binary::avro_literal::{covering, resolves},
     },
     model::Column,
@@ -161,9 +161,9 @@ fn a_literal_fits_in_glue() {
 #[test]
 fn random_schemas_are_covered_once() {
     for name in (0..10).map(|seed| format!("random-{seed}.avro")) {
-        let Reading::Shape(shape) = read(&name, &fixture(&name)) else { panic!("{name}") };
-        let Syntax::Avro { schema } = &shape.syntax else { panic!("{name}") };
-        let column = |field: &partition_registrar::format::FileField| {
+        let Reading::FileSchema(shape) = read(&name, &fixture(&name)) else { panic!("{name}") };
+        let FileFormat::Avro { schema } = &shape.file_format else { panic!("{name}") };
+        let column = |field: &partition_registrar::internals::format::FileField| {
             Column::new(field.name.to_lowercase(), spell(&field.ty).to_lowercase())
         };
         let columns: Vec<_> = shape.fields.iter().map(column).collect();

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::PathBuf};
 
-use partition_registrar::format::Reading;
+use partition_registrar::internals::format::Reading;
 use serde_json::Value;
 
 use super::{read, spell_fields, xml::rows};
@@ -129,7 +129,7 @@ fn corpus_files_give_their_reference_schema_or_a_finding() {
             continue;
         }
         let expected = reference_type(&reference);
-        let Reading::Shape(shape) = reading else {
+        let Reading::FileSchema(shape) = reading else {
             assert_eq!((expected.as_str(), reading), ("struct<>", Reading::Empty), "{name}");
             continue;
         };

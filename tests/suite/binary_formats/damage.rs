@@ -1,7 +1,7 @@
 //! No truncation or mutation of a valid file panics or hangs.
 
-use partition_registrar::format::{
-    Reading, Syntax,
+use partition_registrar::internals::format::{
+    FileFormat, Reading,
     binary::avro_literal::{covering, resolves},
 };
 
@@ -25,7 +25,7 @@ fn a_truncated_file_is_never_taken_for_a_whole_one() {
         for cut in lengths.map(|length| &file[..length]).filter(|cut| !is_whole(cut)) {
             let is_held = match read(&name, cut) {
                 Reading::Unreadable(_) => true,
-                Reading::Shape(shape) => shape.findings.iter().any(|finding| finding.holds()),
+                Reading::FileSchema(shape) => shape.findings.iter().any(|finding| finding.holds()),
                 _ => false,
             };
             assert!(is_held, "{name} cut to {} bytes", cut.len());
@@ -47,9 +47,9 @@ fn a_mutated_file_gives_a_shape_or_a_finding() {
                     chance.choice([0, 0x7f, 0xff, file[position] ^ 1, chance.clone().u8(..)]).unwrap();
             }
             match read(&name, &file) {
-                Reading::Shape(shape) => {
+                Reading::FileSchema(shape) => {
                     shapes += 1;
-                    if let Syntax::Avro { schema } = &shape.syntax {
+                    if let FileFormat::Avro { schema } = &shape.file_format {
                         assert_eq!(resolves(&covering(&[], None, schema).unwrap(), schema), Ok(()));
                     }
                 }

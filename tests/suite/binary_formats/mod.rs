@@ -14,11 +14,11 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use partition_registrar::{
     config::reading::ReadOptions,
-    format::{self, FileField, FileType, Known, Reading, Sample},
+    internals::format::{self, FileField, FileType, ReadHint, Reading, Sample},
 };
 
 /// Reads as the pipeline does, range by range. Also returns how many bytes each round fetched.
-fn read_in_rounds(name: &str, file: &[u8], known: &Known) -> (Reading, Vec<u64>) {
+fn read_in_rounds(name: &str, file: &[u8], known: &ReadHint) -> (Reading, Vec<u64>) {
     let size = file.len() as u64;
     let (mut sample, mut rounds) = (Sample::new(size), Vec::new());
     let mut ranges = format::first_ranges(name, Some(size), None);
@@ -37,7 +37,7 @@ fn read_in_rounds(name: &str, file: &[u8], known: &Known) -> (Reading, Vec<u64>)
 }
 
 fn read(name: &str, file: &[u8]) -> Reading {
-    read_in_rounds(name, file, &Known::Nothing).0
+    read_in_rounds(name, file, &ReadHint::Nothing).0
 }
 
 /// The fields, then the codes of any findings.
@@ -47,7 +47,7 @@ fn summary(name: &str, file: &[u8]) -> String {
 
 fn summarise(reading: &Reading) -> String {
     match reading {
-        Reading::Shape(shape) => {
+        Reading::FileSchema(shape) => {
             let codes = shape.findings.iter().map(|finding| format!(" [{}]", finding.code));
             [spell_fields(&shape.fields)].into_iter().chain(codes).collect()
         }

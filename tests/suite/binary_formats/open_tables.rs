@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use partition_registrar::format::open_table::{OpenSchema, delta_schema, iceberg_schema};
+use partition_registrar::internals::format::open_table::{OpenSchema, delta_schema, iceberg_schema};
 use serde_json::{Value, json};
 
 fn spell(schema: &OpenSchema) -> String {

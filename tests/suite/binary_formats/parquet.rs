@@ -5,7 +5,7 @@ use ::parquet::{
     file::writer::SerializedFileWriter,
     schema::parser::parse_message_type,
 };
-use partition_registrar::format::Known;
+use partition_registrar::internals::format::ReadHint;
 use proptest::prelude::*;
 
 use super::{fixture, read_in_rounds, refusal, seeded, summarise, summary, varint};
@@ -143,7 +143,7 @@ fn only_the_start_of_a_long_footer_is_read_unless_statistics_are_needed() {
         let fields: String =
             (0..8).map(|n| format!("required int64 c{n}{} {annotation};", "x".repeat(200))).collect();
         let (reading, rounds) =
-            read_in_rounds("a.parquet", &with_groups::<Int64Type>(&fields, &values), &Known::Nothing);
+            read_in_rounds("a.parquet", &with_groups::<Int64Type>(&fields, &values), &ReadHint::Nothing);
         (summarise(&reading).rsplit(':').next().unwrap().to_owned(), rounds)
     };
     assert_eq!(read(""), ("bigint".to_owned(), vec![64 << 10, 1 << 20]));

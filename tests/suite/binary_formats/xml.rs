@@ -1,10 +1,12 @@
-use partition_registrar::format::{Known, Reading, Syntax};
+use partition_registrar::internals::format::{FileFormat, ReadHint, Reading};
 
 use super::{read, read_in_rounds, refusal, summarise, summary};
 
 pub fn rows(reading: &Reading) -> String {
-    let Reading::Shape(shape) = reading else { return summarise(reading) };
-    let Syntax::Xml { row_tag } = &shape.syntax else { return shape.syntax.format().to_string() };
+    let Reading::FileSchema(shape) = reading else { return summarise(reading) };
+    let FileFormat::Xml { row_tag } = &shape.file_format else {
+        return shape.file_format.format().to_string();
+    };
     format!("{row_tag} {}", super::spell_fields(&shape.fields))
 }
 
@@ -54,7 +56,7 @@ fn elements_and_attributes_become_fields() {
 #[test]
 fn a_tables_row_tag_is_taken_wherever_it_stands() {
     let document = b"<a><b><r x='1'/></b><b><c><r y='1'/></c></b></a>";
-    let (reading, _) = read_in_rounds("a.xml", document, &Known::Xml { row_tag: "r".to_owned() });
+    let (reading, _) = read_in_rounds("a.xml", document, &ReadHint::Xml { row_tag: "r".to_owned() });
     assert_eq!(rows(&reading), "r _x:Integer,_y:Integer");
 }
 
@@ -77,7 +79,7 @@ fn a_long_document_is_sampled() {
         format!("<rs>\n{}</rs>", format!("<r id='1'><!--{}--></r>\n", " ".repeat(5000)).repeat(400));
     let reading = read("a.xml", document.as_bytes());
     assert_eq!(rows(&reading), "r _id:Integer");
-    assert!(matches!(reading, Reading::Shape(shape) if !shape.whole));
+    assert!(matches!(reading, Reading::FileSchema(shape) if !shape.whole));
 }
 
 #[test]
@@ -100,7 +102,7 @@ fn other_text_that_starts_with_a_bracket_is_not_xml() {
         ["<id>,<name>\n1,a\n2,b\n", "<!DOCTYPE html><html><body><p>a</p><br></body></html>", "<34>a\n<34>b\n"]
     {
         let reading = read("a", text.as_bytes());
-        let is_xml = matches!(&reading, Reading::Shape(shape) if matches!(shape.syntax, Syntax::Xml { .. }));
+        let is_xml = matches!(&reading, Reading::FileSchema(shape) if matches!(shape.file_format, FileFormat::Xml { .. }));
         assert!(!is_xml && !summarise(&reading).contains("corrupt-file"), "{text}");
     }
 }

@@ -1,6 +1,6 @@
 use std::{process::Stdio, time::Duration};
 
-use partition_registrar::message::OwnMessage;
+use partition_registrar::internals::message::OwnMessage;
 
 use super::*;
 use crate::services::stand_in::Trouble;

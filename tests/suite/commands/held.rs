@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use partition_registrar::{
     finding::{Code, Finding},
-    message::{Held, OwnMessage},
+    internals::message::{Held, OwnMessage},
     model::{ObjectEvent, S3Path, TableId},
 };
 

@@ -5,9 +5,8 @@ use std::{collections::BTreeMap, hash::BuildHasher, process::Stdio, time::Durati
 use futures::TryStreamExt;
 use partition_registrar::{
     catalog::{Catalog, Sqlite},
+    internals::{ops, plan::state::EMPTY_SINCE_KEY},
     model::{Partition, TableId},
-    ops,
-    plan::record::EMPTY_SINCE_KEY,
 };
 
 use super::*;

@@ -1,6 +1,6 @@
 use partition_registrar::{
-    ddl::{MAX_STATEMENT_BYTES, add_partitions, create_table},
-    model::{Column, Descriptor, Partition, Table, TableId},
+    internals::hive::ddl::{MAX_STATEMENT_BYTES, add_partitions, create_table},
+    model::{Column, Partition, StorageDescriptor, Table, TableId},
 };
 
 pub fn table() -> Table {
@@ -12,7 +12,7 @@ pub fn table() -> Table {
 }
 
 pub fn partition(value: &str, location: &str) -> Partition {
-    let descriptor = Descriptor { location: location.into(), ..Descriptor::default() };
+    let descriptor = StorageDescriptor { location: location.into(), ..StorageDescriptor::default() };
     Partition { values: vec![value.into()], descriptor, ..Partition::default() }
 }
 
@@ -20,7 +20,7 @@ pub fn partition(value: &str, location: &str) -> Partition {
 fn a_table_is_declared_with_every_name_quoted() {
     let mut table = table();
     table.parameters = [("EXTERNAL".into(), "TRUE".into()), ("note".into(), "${x} é".into())].into();
-    table.descriptor = Descriptor {
+    table.descriptor = StorageDescriptor {
         location: "s3://b/o'b/".into(),
         columns: vec![
             Column {
@@ -34,7 +34,7 @@ fn a_table_is_declared_with_every_name_quoted() {
         output_format: "Out".into(),
         serde: "Serde".into(),
         serde_parameters: [("field.delim".into(), "\u{1}".into())].into(),
-        ..Descriptor::default()
+        ..StorageDescriptor::default()
     };
     let expected = r"CREATE EXTERNAL TABLE `db`.`t` (
   `a``b` array<struct<`end`:map<string,int>>> COMMENT 'a\\b\n',

@@ -1,6 +1,6 @@
 use partition_registrar::{
     event::{Content, Disposition, Envelope, Invocation},
-    message::{Carry, FollowUp, Held, OwnMessage},
+    internals::message::{Cascade, FollowUp, Held, OwnMessage},
     model::{ObjectEvent, TableId},
 };
 use serde_json::{Value, json};
@@ -143,13 +143,13 @@ fn our_own_messages_come_back_as_work() {
     let Content::Unreadable { finding, .. } = Content::parse("?") else { panic!("readable") };
     let held =
         |objects, body| OwnMessage::Held(Held { table: None, finding: finding.clone(), objects, body });
-    let carry = Carry { table: TableId::new("d", "t"), mark: 1, closing: false, cursor: None, hops: 0 };
+    let carry = Cascade { table: TableId::new("d", "t"), mark: 1, closing: false, cursor: None, hops: 0 };
     for (message, expected) in [
         (OwnMessage::Objects { objects: objects.clone() }, "Created a+b"),
         (held(objects, None), "Created a+b"),
         (held(Vec::new(), Some(notification("a+b").to_string())), "Created a b"),
         (held(Vec::new(), Some("?".into())), "unreadable"),
-        (OwnMessage::FollowUp(FollowUp::Carry(carry)), "follow-up"),
+        (OwnMessage::FollowUp(FollowUp::Cascade(carry)), "follow-up"),
     ] {
         assert_eq!(contents(&message.to_body()), expected);
         assert_eq!(contents(&sqs(&[message.to_body().parse().unwrap()]).to_string()), expected);

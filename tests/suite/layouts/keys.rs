@@ -1,7 +1,7 @@
 //! `layout::place` and `Route::fit`, with no store or catalog.
 
 use partition_registrar::{
-    layout::{Placement, Route, Slot, place},
+    internals::layout::{PartitionRef, Placement, Route, place},
     model::Column,
 };
 
@@ -11,9 +11,18 @@ use super::{parsed, path, source};
 pub fn placed(toml: &str, key: &str) -> String {
     match place(&parsed(toml), &path(key)) {
         Placement::Data(route) => {
-            assert_eq!(route.fit(&path(key), &route.root, &route.keys).as_ref(), Ok(&route.slot), "{key}");
+            assert_eq!(
+                route.fit(&path(key), &route.root, &route.keys).as_ref(),
+                Ok(&route.partition_ref),
+                "{key}"
+            );
             let notes: String = route.notes.iter().map(|note| format!(" {}", note.code)).collect();
-            format!("{} /{} [{}]{notes}", route.name, route.root.key, pairs(&route.keys, &route.slot))
+            format!(
+                "{} /{} [{}]{notes}",
+                route.name,
+                route.root.key,
+                pairs(&route.keys, &route.partition_ref)
+            )
         }
         Placement::Marker(format, route) => format!("{format} {} /{}", route.name, route.root.key),
         Placement::Ignored { note: Some(note), .. } => format!("ignored {}", note.code),
@@ -22,9 +31,9 @@ pub fn placed(toml: &str, key: &str) -> String {
     }
 }
 
-fn pairs(keys: &[Column], slot: &Slot) -> String {
+fn pairs(keys: &[Column], partition_ref: &PartitionRef) -> String {
     keys.iter()
-        .zip(&slot.values)
+        .zip(&partition_ref.values)
         .map(|(key, value)| format!("{}={value}", key.name))
         .collect::<Vec<_>>()
         .join(" ")
@@ -271,7 +280,7 @@ fn an_existing_tables_keys_win() {
         let column = |key: &str| key.split_once(':').map_or(Column::new(key, "string"), |(name, ty)| Column::new(name, ty));
         let columns: Vec<_> = keys.split_whitespace().map(column).collect();
         let found = match route(&toml, key).fit(&path(key), &path(root), &columns) {
-            Ok(slot) => format!("{} {}", pairs(&columns, &slot), slot.location.key),
+            Ok(partition_ref) => format!("{} {}", pairs(&columns, &partition_ref), partition_ref.location.key),
             Err(finding) => finding.code.to_string(),
         };
         assert_eq!(found, expected, "{layout:?} {key} {keys}");

@@ -1,8 +1,10 @@
 use partition_registrar::{
     config::{Config, preset::Preset},
-    ddl::add_partitions,
     event::{Disposition, Invocation},
-    layout::{Placement, place},
+    internals::{
+        hive::ddl::add_partitions,
+        layout::{Placement, place},
+    },
     model::Column,
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -56,13 +58,17 @@ fn read_literal(text: &str) -> (String, &str) {
 fn place_and_fit(config: &Config, key: &str) {
     if let Placement::Data(route) = place(config, &path(key)) {
         assert!(
-            key.starts_with(&route.slot.location.key) && route.slot.location.below(&route.root).is_some()
+            key.starts_with(&route.partition_ref.location.key)
+                && route.partition_ref.location.below(&route.root).is_some()
         );
-        assert_eq!(route.fit(&path(key), &route.root, &route.keys).as_ref(), Ok(&route.slot));
+        assert_eq!(route.fit(&path(key), &route.root, &route.keys).as_ref(), Ok(&route.partition_ref));
         assert!(route.names().take(5).all(|name| !name.is_empty()));
         let keys = [Column::new("a", "int"), Column::new("year", "date")];
         for root in std::iter::successors(Some(route.root.clone()), |root| root.parent()) {
-            assert_eq!(route.fit(&path(key), &root, &keys).map_or(2, |slot| slot.values.len()), 2);
+            assert_eq!(
+                route.fit(&path(key), &root, &keys).map_or(2, |partition_ref| partition_ref.values.len()),
+                2
+            );
         }
     }
 }
@@ -84,7 +90,7 @@ proptest! {
         for written in [hive_escaped(&value), utf8_percent_encode(&value, NON_ALPHANUMERIC).to_string()] {
             let location = format!("t/p={written}/");
             let Placement::Data(route) = place(&parsed(""), &path(&format!("{location}f"))) else { panic!("{location}") };
-            prop_assert_eq!((route.slot.values, route.slot.location.key), (vec![value.clone()], location));
+            prop_assert_eq!((route.partition_ref.values, route.partition_ref.location.key), (vec![value.clone()], location));
         }
     }
 

@@ -11,8 +11,8 @@ use std::{
 use async_trait::async_trait;
 use partition_registrar::{
     catalog::{Catalog, Page},
-    fault::{Fault, FaultKind, Result},
-    format::ByteRange,
+    error::{Error, ErrorKind, Result},
+    internals::format::ByteRange,
     model::{Partition, S3Path, Table, TableId},
     queue::{Queue, Received},
     store::{Chunk, ListRequest, Listing, Store},
@@ -51,7 +51,7 @@ impl Fate {
             std::future::pending::<()>().await;
         }
         if roll < 2 * self.odds {
-            Err(Fault::new(FaultKind::Passing, "chaos", "any", "injected"))
+            Err(Error::new(ErrorKind::Transient, "chaos", "any", "injected"))
         } else {
             Ok(())
         }
@@ -69,7 +69,7 @@ impl Fate {
     }
 
     async fn each(&self, count: usize, work: impl Future<Output = Vec<Result<()>>>) -> Vec<Result<()>> {
-        self.call(async { Ok(work.await) }).await.unwrap_or_else(|fault| vec![Err(fault); count])
+        self.call(async { Ok(work.await) }).await.unwrap_or_else(|error| vec![Err(error); count])
     }
 
     async fn write_each(&self, count: usize, work: impl Future<Output = Vec<Result<()>>>) -> Vec<Result<()>> {

@@ -1,7 +1,7 @@
 //! The four `on_schema_change` rules, conflicts and `split`.
 
 use partition_registrar::{
-    plan::record::PENDING_KEY,
+    internals::plan::state::PENDING_KEY,
     report::{Change, Verdict},
 };
 

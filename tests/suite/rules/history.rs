@@ -11,10 +11,12 @@ use std::{
 use futures::future::join_all;
 use partition_registrar::{
     event::{Content, Disposition, Message},
-    message::OwnMessage,
+    internals::{
+        message::OwnMessage,
+        plan::state::{EMPTY_SINCE_KEY, PENDING_KEY},
+    },
     model::{ObjectEvent, Partition},
     pipeline::{FollowUps, Registrar, Services},
-    plan::record::{EMPTY_SINCE_KEY, PENDING_KEY},
     queue::{Memory, Queue},
 };
 
@@ -125,7 +127,7 @@ impl World {
         for name in ["csv", "json"].into_iter().filter(|_| edit < 2) {
             let table = self.lake.table(name).await;
             let stale = self.lake.partitions(name).await;
-            let mender = partition_registrar::plan::Mender::new(&table);
+            let mender = partition_registrar::internals::plan::PartitionSync::new(&table);
             let mended: Vec<_> = stale.iter().filter_map(|partition| mender.if_stale(partition)).collect();
             self.lake.catalog.update_partitions(&table.id, &mended).await;
         }
@@ -147,7 +149,7 @@ impl World {
             let services = Services {
                 follow_ups: FollowUps::Queue(queue(&follow_ups)),
                 held_queue: Some(queue(&self.held)),
-                settle: SETTLE,
+                max_writer_lifetime: SETTLE,
                 clock: Arc::new(move || now),
                 ..Services::new(
                     Arc::new(Chaos(fate.clone(), plain.store.clone())),

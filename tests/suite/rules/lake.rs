@@ -10,9 +10,9 @@ use bytes::Bytes;
 use partition_registrar::{
     catalog::{Catalog, Sqlite},
     config::Config,
-    fault::{Fault, FaultKind, Result},
+    error::{Error, ErrorKind, Result},
     finding::Finding,
-    format::ByteRange,
+    internals::format::ByteRange,
     model::{Column, ObjectEvent, Partition, S3Path, Table, TableId},
     pipeline::{Registrar, Services},
     report::{Outcome, Report, Verdict},
@@ -25,7 +25,7 @@ pub struct Bucket(pub Mutex<BTreeMap<String, Bytes>>);
 #[async_trait]
 impl Store for Bucket {
     async fn read(&self, path: &S3Path, range: ByteRange) -> Result<Chunk> {
-        let missing = || Fault::new(FaultKind::NotFound, "s3:GetObject", path, "no such key");
+        let missing = || Error::new(ErrorKind::NotFound, "s3:GetObject", path, "no such key");
         let object = self.0.lock().unwrap().get(&path.key).cloned().ok_or_else(missing)?;
         let (size, etag) = (object.len() as u64, format!("{:p}", object.as_ptr()));
         let within = range.within(size);

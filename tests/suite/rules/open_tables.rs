@@ -1,6 +1,6 @@
 //! Whichever event comes first, an Iceberg, Delta or Hudi table does not end up as a Hive table.
 
-use partition_registrar::{engine::open_format, model::OpenFormat, report::Verdict};
+use partition_registrar::{internals::hive::open_format, model::OpenFormat, report::Verdict};
 use serde_json::json;
 
 use super::{

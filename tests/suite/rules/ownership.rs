@@ -1,6 +1,6 @@
 //! What a person wrote in the catalog stays.
 
-use partition_registrar::{model::Column, plan::Owner};
+use partition_registrar::{internals::plan::Owner, model::Column};
 
 use super::lake::{Lake, id};
 
@@ -56,7 +56,7 @@ async fn new_partitions_follow_an_edit_and_a_repair_mends_the_old() {
         lake.partition_columns("t").await,
         ["k:string at:string", "k:string at:timestamp", "k:string at:timestamp"]
     );
-    lake.registrar.mend_partitions(&id("t")).await.unwrap();
+    lake.registrar.sync_partitions(&id("t")).await.unwrap();
     assert_eq!(lake.partition_columns("t").await, ["k:string at:timestamp"; 3]);
 }
 

@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use partition_registrar::{
     event::{Content, Disposition, Message},
+    internals::plan::state::{EMPTY_SINCE_KEY, PENDING_KEY},
     pipeline::{FollowUps, Registrar, Services},
-    plan::record::{EMPTY_SINCE_KEY, PENDING_KEY},
     queue::Memory,
     report::Verdict,
 };
@@ -18,7 +18,7 @@ fn with_queue(settings: &str) -> (Lake, Arc<Memory>) {
     let (mut lake, queue) = (Lake::new(settings), Arc::new(Memory::new()));
     let services = Services {
         follow_ups: FollowUps::Queue(queue.clone()),
-        settle: Duration::from_secs(60),
+        max_writer_lifetime: Duration::from_secs(60),
         ..lake.registrar.services().clone()
     };
     lake.registrar = Registrar::new(config(settings), services);
@@ -107,7 +107,7 @@ async fn a_carry_continues_through_the_queue_and_catches_a_partition_from_the_ra
     lake.catalog.create_partitions(&id("t"), &[like_stale(2500)]).await;
     deliver(&lake, &messages[1].0).await;
     assert!(!lake.table("t").await.parameters.contains_key(PENDING_KEY));
-    assert_eq!((lake.registrar.mend_partitions(&id("t")).await.unwrap(), queue.drain()), (vec![], vec![]));
+    assert_eq!((lake.registrar.sync_partitions(&id("t")).await.unwrap(), queue.drain()), (vec![], vec![]));
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use partition_registrar::{
     catalog::{Athena, Catalog, Glue, PartitionAdder},
     config::AthenaOptions,
-    fault::FaultKind::{Denied, Invalid, NotFound},
+    error::ErrorKind::{Denied, Invalid, NotFound},
     model::Table,
 };
 
@@ -87,10 +87,10 @@ async fn a_fault_of_the_setup_blames_no_partition() {
     );
     assert_eq!(kinds(athena.add_partitions(&existing, &two).await), [Some(Denied); 2]);
 
-    let fault =
+    let error =
         Athena::new(&sdk(&aws), AthenaOptions::default()).add_partitions(&existing, &two).await.remove(0);
-    let fault = fault.unwrap_err();
-    assert!(fault.kind == Denied && fault.to_string().contains("workgroup primary"), "{fault}");
+    let error = error.unwrap_err();
+    assert!(error.kind == Denied && error.to_string().contains("workgroup primary"), "{error}");
     let options = AthenaOptions { output_location: Some("s3://results/".into()), ..Default::default() };
     all_ok(Athena::new(&sdk(&aws), options).add_partitions(&existing, &two).await, 2);
 }

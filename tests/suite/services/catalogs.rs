@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use partition_registrar::{
     catalog::{Catalog, DryRun, Glue, Sqlite},
-    fault::FaultKind::{AlreadyExists, Changed, Invalid, NotFound},
+    error::ErrorKind::{AlreadyExists, Conflict, Invalid, NotFound},
     model::{Column, Partition, Table, TableId},
 };
 
@@ -120,8 +120,8 @@ async fn a_stale_version_is_refused(Subject(catalog, _aws): Subject) {
     let mut first = stale.clone();
     first.descriptor.columns.push(Column::new("first", "int"));
     catalog.update_table(&first).await.unwrap();
-    assert_eq!(kind(catalog.update_table(&stale).await), Some(Changed));
-    assert_eq!(kind(catalog.update_table(&table("t")).await), Some(Changed));
+    assert_eq!(kind(catalog.update_table(&stale).await), Some(Conflict));
+    assert_eq!(kind(catalog.update_table(&table("t")).await), Some(Conflict));
     let now = catalog.table(&stale.id).await.unwrap().unwrap();
     assert_eq!(now.descriptor, first.descriptor);
     catalog.update_table(&now).await.unwrap();
@@ -278,7 +278,7 @@ async fn connections_that_share_a_file_lose_no_update() {
             table.descriptor.columns.push(Column::new(&name, "int"));
             match kind(catalog.update_table(&table).await) {
                 None => break,
-                other => assert_eq!(other, Some(Changed)),
+                other => assert_eq!(other, Some(Conflict)),
             }
         }
     };

@@ -2,8 +2,8 @@
 
 use partition_registrar::{
     catalog::{Catalog, Glue},
-    fault::FaultKind::{AlreadyExists, Changed, Denied, Invalid, Passing},
-    model::{Column, Descriptor, Fetched, Table, TableId},
+    error::ErrorKind::{AlreadyExists, Conflict, Denied, Invalid, Transient},
+    model::{Column, Fetched, StorageDescriptor, Table, TableId},
 };
 use serde_json::{Value, json};
 
@@ -110,7 +110,8 @@ async fn a_partition_inherits_the_descriptor_and_keeps_its_own_fields() {
     aws.glue("BatchCreatePartition", input).unwrap();
     let mut expected = aws.partitions("db", "t").remove(1);
     let mut found = glue.partitions(&table.id, &[vec!["b".into()]]).await.unwrap();
-    found[0].descriptor = Descriptor { location: "s3://lake/t/moved/".into(), ..table.descriptor.clone() };
+    found[0].descriptor =
+        StorageDescriptor { location: "s3://lake/t/moved/".into(), ..table.descriptor.clone() };
     all_ok(glue.update_partitions(&table.id, &found).await, 1);
     expected["StorageDescriptor"]["Location"] = "s3://lake/t/moved/".into();
     assert_eq!(aws.partitions("db", "t")[1], expected);
@@ -153,8 +154,8 @@ async fn a_resource_link_is_never_rewritten() {
         "db",
         json!({ "Name": "t", "TargetTable": { "DatabaseName": "shared", "Name": "orders" } }),
     );
-    let fault = glue.update_table(&read(&glue).await).await.unwrap_err();
-    assert!(fault.kind == Invalid && fault.detail.contains("shared.orders"), "{fault}");
+    let error = glue.update_table(&read(&glue).await).await.unwrap_err();
+    assert!(error.kind == Invalid && error.detail.contains("shared.orders"), "{error}");
     assert_eq!(aws.count("glue:UpdateTable"), 0);
 }
 
@@ -173,8 +174,8 @@ async fn a_table_stays_tied_to_the_schema_registry() {
     let mut wider = table.clone();
     wider.descriptor.columns.push(Column::new("new", "int"));
 
-    let fault = glue.update_table(&wider).await.unwrap_err();
-    assert!(fault.kind == Invalid && fault.detail.contains("schema registry"), "{fault}");
+    let error = glue.update_table(&wider).await.unwrap_err();
+    assert!(error.kind == Invalid && error.detail.contains("schema registry"), "{error}");
     glue.update_table(&table).await.unwrap();
     all_ok(glue.create_partitions(&table.id, &[partition(&table, "a"), partition(&wider, "b")]).await, 2);
     let stored = [vec![aws.table("db", "t").unwrap()], aws.partitions("db", "t")].concat();
@@ -215,7 +216,7 @@ async fn an_item_that_keeps_failing_is_reported() {
     let (aws, glue) = start();
     let table = created(&glue).await;
     for (code, kind, calls) in
-        [("InternalServiceException", Passing, 8), ("AccessDeniedException", Denied, 1)]
+        [("InternalServiceException", Transient, 8), ("AccessDeniedException", Denied, 1)]
     {
         aws.take_calls();
         aws.inject(Trouble::ItemError(code).on("glue:").times(calls));
@@ -246,7 +247,7 @@ async fn unprocessed_keys_are_never_taken_for_missing() {
     aws.inject(Trouble::Unprocessed.on("glue:").chance(0.5));
     assert_eq!(glue.partitions(&table.id, &values(&all)).await.unwrap().len(), 40);
     aws.inject(Trouble::Unprocessed.on("glue:"));
-    assert_eq!(kind(glue.partitions(&table.id, &values(&all)).await), Some(Passing));
+    assert_eq!(kind(glue.partitions(&table.id, &values(&all)).await), Some(Transient));
 }
 
 #[tokio::test]
@@ -254,7 +255,7 @@ async fn an_update_whose_answer_is_lost_is_not_applied_twice() {
     let (aws, glue) = start();
     let table = created(&glue).await;
     aws.inject(Trouble::Cut.on("glue:UpdateTable").times(1));
-    assert_eq!(kind(glue.update_table(&table).await), Some(Changed));
+    assert_eq!(kind(glue.update_table(&table).await), Some(Conflict));
     assert_eq!(aws.table("db", "t").unwrap()["VersionId"], "1");
 }
 
@@ -262,11 +263,11 @@ async fn an_update_whose_answer_is_lost_is_not_applied_twice() {
 async fn a_missing_permission_names_the_action_and_the_table() {
     let (aws, glue) = start();
     aws.inject(Trouble::Deny.on("glue:"));
-    let fault = glue.table(&TableId::new("db", "t")).await.unwrap_err();
-    assert_eq!(fault.kind, Denied);
+    let error = glue.table(&TableId::new("db", "t")).await.unwrap_err();
+    assert_eq!(error.kind, Denied);
     assert!(
-        fault.to_string().starts_with("glue:GetTable on db.t: AccessDeniedException: User: arn:"),
-        "{fault}"
+        error.to_string().starts_with("glue:GetTable on db.t: AccessDeniedException: User: arn:"),
+        "{error}"
     );
 }
 

@@ -9,7 +9,7 @@ use parquet::{
 use partition_registrar::{
     catalog::{Athena, Glue},
     config::Config,
-    message::{Held, OwnMessage},
+    internals::message::{Held, OwnMessage},
     model::{ObjectEvent, S3Path},
     pipeline::{FollowUps, Registrar, Services},
     queue::Sqs,
@@ -52,7 +52,7 @@ impl Lake {
             athena: Some(Arc::new(Athena::new(&sdk, config.athena.clone()))),
             follow_ups: FollowUps::Queue(Arc::new(Sqs::new(&sdk, &self.work_url))),
             held_queue: Some(Arc::new(Sqs::new(&sdk, &self.held_url))),
-            settle: TIMEOUT,
+            max_writer_lifetime: TIMEOUT,
             ..Services::new(Arc::new(S3::new(&sdk)), Arc::new(Glue::new(&sdk, None)))
         };
         Registrar::new(config, services)

@@ -20,8 +20,8 @@ use aws_config::{BehaviorVersion, Region, retry::RetryConfig, timeout::TimeoutCo
 use aws_sdk_s3::config::{Credentials, SharedCredentialsProvider};
 use partition_registrar::{
     aws::{self, SdkConfig},
-    fault::{FaultKind, Result},
-    model::{Column, Descriptor, Partition, Table, TableId},
+    error::{ErrorKind, Result},
+    model::{Column, Partition, StorageDescriptor, Table, TableId},
 };
 use stand_in::StandIn;
 
@@ -52,14 +52,14 @@ fn table(name: &str) -> Table {
     Table {
         id: TableId::new("db", name),
         table_type: "EXTERNAL_TABLE".into(),
-        descriptor: Descriptor {
+        descriptor: StorageDescriptor {
             location: format!("s3://lake/{name}/"),
             columns: vec![Column::new("id", "bigint")].into(),
             input_format: "In".into(),
             output_format: "Out".into(),
             serde: "SerDe".into(),
             serde_parameters: [("field.delim".into(), ",".into())].into(),
-            ..Descriptor::default()
+            ..StorageDescriptor::default()
         },
         partition_keys: vec![Column::new("p", "string")],
         parameters: [("classification".into(), "csv".into())].into(),
@@ -72,7 +72,7 @@ fn partition(table: &Table, value: impl ToString) -> Partition {
     let location = format!("{}p={value}/", table.descriptor.location);
     Partition {
         values: vec![value],
-        descriptor: Descriptor { location, ..table.descriptor.clone() },
+        descriptor: StorageDescriptor { location, ..table.descriptor.clone() },
         ..Partition::default()
     }
 }
@@ -85,11 +85,11 @@ fn values(partitions: &[Partition]) -> Vec<Vec<String>> {
     partitions.iter().map(|partition| partition.values.clone()).collect()
 }
 
-fn kind<T>(result: Result<T>) -> Option<FaultKind> {
-    result.err().map(|fault| fault.kind)
+fn kind<T>(result: Result<T>) -> Option<ErrorKind> {
+    result.err().map(|error| error.kind)
 }
 
-fn kinds(results: Vec<Result<()>>) -> Vec<Option<FaultKind>> {
+fn kinds(results: Vec<Result<()>>) -> Vec<Option<ErrorKind>> {
     results.into_iter().map(kind).collect()
 }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use partition_registrar::{
-    fault::FaultKind::{Denied, Invalid},
+    error::ErrorKind::{Denied, Invalid},
     queue::{Memory, Queue, Received, Sqs},
 };
 
@@ -100,7 +100,7 @@ async fn failed_entries_are_sent_again_and_no_others() {
 async fn a_missing_queue_is_named() {
     let aws = StandIn::start();
     let queue = Sqs::new(&sdk(&aws), format!("{}/123456789012/typo", aws.url()));
-    let fault = queue.send(&bodies(1), Duration::ZERO).await.remove(0).unwrap_err();
-    assert_eq!((fault.kind, fault.action), (Denied, "sqs:SendMessage"));
-    assert!(fault.to_string().contains("/typo: QueueDoesNotExist"), "{fault}");
+    let error = queue.send(&bodies(1), Duration::ZERO).await.remove(0).unwrap_err();
+    assert_eq!((error.kind, error.action), (Denied, "sqs:SendMessage"));
+    assert!(error.to_string().contains("/typo: QueueDoesNotExist"), "{error}");
 }

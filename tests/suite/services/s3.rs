@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use partition_registrar::{
-    fault::FaultKind::{Archived, Denied, Passing},
-    format::ByteRange::Last,
+    error::ErrorKind::{Archived, Denied, Transient},
+    internals::format::ByteRange::Last,
     model::S3Path,
     store::{ListRequest, S3, Store},
 };
@@ -60,12 +60,12 @@ async fn a_burst_of_throttling_does_not_use_up_the_retries() {
 async fn a_lasting_fault_ends_the_attempts() {
     let (aws, path) = with_object();
     aws.inject(Trouble::ServerError.on("s3:").times(8));
-    assert_eq!(kind(S3::new(&sdk(&aws)).read(&path, Last(1)).await), Some(Passing));
+    assert_eq!(kind(S3::new(&sdk(&aws)).read(&path, Last(1)).await), Some(Transient));
     assert_eq!(aws.take_calls().len(), 8);
     aws.inject(Trouble::Stall.on("s3:"));
-    let fault =
+    let error =
         S3::new(&sdk_with_patience(&aws, Duration::from_millis(20))).read(&path, Last(1)).await.unwrap_err();
-    assert_eq!(fault.to_string(), "s3:GetObject on s3://lake/t/f: no answer for 80ms");
+    assert_eq!(error.to_string(), "s3:GetObject on s3://lake/t/f: no answer for 80ms");
 }
 
 #[tokio::test]
@@ -82,8 +82,8 @@ async fn a_refusal_says_what_to_do_and_is_not_repeated() {
         (S3Path::new("abroad", "f"), Denied, "the bucket is in us-west-2"),
         (S3Path::new("typo", "f"), Denied, "s3:GetObject on s3://typo/f: NoSuchBucket"),
     ] {
-        let fault = store.read(&path, Last(1)).await.unwrap_err();
-        assert!(fault.kind == kind && fault.to_string().contains(words), "{fault:?}");
+        let error = store.read(&path, Last(1)).await.unwrap_err();
+        assert!(error.kind == kind && error.to_string().contains(words), "{error:?}");
         assert_eq!(aws.take_calls().len(), 1);
     }
 }

@@ -3,8 +3,8 @@
 use std::fs;
 
 use partition_registrar::{
-    fault::FaultKind::{Denied, NotFound},
-    format::ByteRange::{From, Last},
+    error::ErrorKind::{Denied, NotFound},
+    internals::format::ByteRange::{From, Last},
     model::S3Path,
     store::{Folder, ListRequest, S3, Store},
 };

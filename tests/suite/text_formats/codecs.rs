@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use partition_registrar::format::Compression;
+use partition_registrar::internals::format::Compression;
 
 use super::*;
 

@@ -174,7 +174,7 @@ fn a_given_delimiter_is_verified() {
 
 #[test]
 fn a_table_settles_only_what_is_in_doubt() {
-    let under = |known: Known, cases: &[(&str, &str)]| {
+    let under = |known: ReadHint, cases: &[(&str, &str)]| {
         assert_all(cases, |text| file("a", text).under(known.clone()).summary())
     };
     under(

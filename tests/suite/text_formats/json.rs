@@ -79,9 +79,12 @@ fn nesting_and_width_are_limited() {
 fn only_trails_of_events_are_cloudtrail() {
     let event = r#"{"eventVersion":"1.08","eventTime":"t","eventSource":"s3","eventID":"1","requestParameters":{"a":[1]}}"#;
     let trail = file("a.json.gz", gzip(format!("{{\"Records\":[{event},{event}]}}"))).shape();
-    assert_eq!((&trail.syntax, trail.findings.len(), trail.fields.len()), (&Syntax::CloudTrail, 0, 29));
+    assert_eq!(
+        (&trail.file_format, trail.findings.len(), trail.fields.len()),
+        (&FileFormat::CloudTrail, 0, 29)
+    );
     assert!(fields(&trail.fields).contains(" requestparameters:string responseelements:string "));
-    assert_eq!(file("1_CloudTrail_x.json", r#"{"Records":[]}"#).shape().syntax, Syntax::CloudTrail);
+    assert_eq!(file("1_CloudTrail_x.json", r#"{"Records":[]}"#).shape().file_format, FileFormat::CloudTrail);
     assert_eq!(file("a.json", format!("{{\"Records\":[{event},{{")).codes(), "malformed-json@1");
     let notification =
         r#"{"Records":[{"eventVersion":"2.1","eventTime":"t","eventSource":"aws:s3","s3":{}}]}"#;

@@ -1,4 +1,4 @@
-use partition_registrar::format::LinePattern;
+use partition_registrar::internals::format::LinePattern;
 
 use super::*;
 
@@ -9,7 +9,7 @@ const APACHE: &str = r#"203.0.113.9 - al [10/Oct/2025:13:55:36 -0700] "GET /a.gi
 /// The values that the pattern gives an engine for these columns of the file's last line.
 fn extract(text: &str, columns: &str) -> String {
     let shape = file("log", text).shape();
-    let Syntax::Log { pattern: LinePattern::Regex(pattern), classification } = &shape.syntax else {
+    let FileFormat::Log { pattern: LinePattern::Regex(pattern), classification } = &shape.file_format else {
         panic!("{shape:?}")
     };
     assert_eq!(shape.findings, []);
@@ -96,7 +96,7 @@ fn delimited_aws_logs_have_their_documented_types() {
 
 #[test]
 fn a_tables_own_pattern_is_verified() {
-    let under = |pattern: LinePattern, text: &str| file("log", text).under(Known::Log(pattern)).summary();
+    let under = |pattern: LinePattern, text: &str| file("log", text).under(ReadHint::Log(pattern)).summary();
     let regex = |pattern: &str| LinePattern::Regex(pattern.to_owned());
     assert_eq!(
         under(regex(r#"(\d++) \"(.*)\""#), "1 \"a\"\n2 \"b\" c\n"),
@@ -109,6 +109,6 @@ fn a_tables_own_pattern_is_verified() {
         LinePattern::Grok { pattern: "%{INT:n:int} %{WORD:w}".to_owned(), custom_patterns: String::new() };
     assert_eq!(under(grok, "1 a\n"), "table | n:int w:string");
     let ours = file("log", APACHE).shape();
-    let Syntax::Log { pattern, .. } = ours.syntax.clone() else { panic!() };
-    assert_eq!(file("log", APACHE).under(Known::Log(pattern)).shape(), ours);
+    let FileFormat::Log { pattern, .. } = ours.file_format.clone() else { panic!() };
+    assert_eq!(file("log", APACHE).under(ReadHint::Log(pattern)).shape(), ours);
 }

@@ -12,7 +12,9 @@ mod sampling;
 use partition_registrar::{
     config::reading::{BuiltIn, Classifier, CsvOptions, ReadOptions},
     finding::Finding,
-    format::{self, ByteRange, FileField, FileType, Known, Reading, Sample, Shape, Syntax},
+    internals::format::{
+        self, ByteRange, FileField, FileFormat, FileSchema, FileType, ReadHint, Reading, Sample,
+    },
     model::Format,
 };
 
@@ -22,7 +24,7 @@ struct File {
     name: &'static str,
     bytes: Vec<u8>,
     options: ReadOptions,
-    known: Known,
+    known: ReadHint,
     /// The size in the event, where that is not the true one.
     stated_size: Option<Option<u64>>,
     table_format: Option<Format>,
@@ -49,7 +51,7 @@ impl File {
         }
     }
 
-    fn under(self, known: Known) -> Self {
+    fn under(self, known: ReadHint) -> Self {
         Self { known, ..self }
     }
 
@@ -71,16 +73,16 @@ impl File {
         }
     }
 
-    fn shape(&self) -> Shape {
+    fn shape(&self) -> FileSchema {
         match self.trips().0 {
-            Reading::Shape(shape) => shape,
+            Reading::FileSchema(shape) => shape,
             other => panic!("{other:?}"),
         }
     }
 
     fn findings(&self) -> Vec<Finding> {
         match self.trips().0 {
-            Reading::Shape(shape) => shape.findings,
+            Reading::FileSchema(shape) => shape.findings,
             Reading::Unreadable(finding) => vec![finding],
             other => panic!("{other:?}"),
         }
@@ -88,12 +90,12 @@ impl File {
 
     /// `syntax | name:Kind+Kind … | code@line …`, leaving out what is absent.
     fn summary(&self) -> String {
-        let (syntax, fields, findings) = match self.trips().0 {
-            Reading::Shape(shape) => (syntax(&shape), fields(&shape.fields), shape.findings),
+        let (file_format, fields, findings) = match self.trips().0 {
+            Reading::FileSchema(shape) => (file_format(&shape), fields(&shape.fields), shape.findings),
             Reading::Unreadable(finding) => (String::new(), String::new(), vec![finding]),
             other => return format!("{other:?}"),
         };
-        let parts = [syntax, fields, codes(&findings)];
+        let parts = [file_format, fields, codes(&findings)];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" | ")
     }
 
@@ -109,9 +111,9 @@ fn codes(findings: &[Finding]) -> String {
     findings.iter().map(code).collect::<Vec<_>>().join(" ")
 }
 
-fn syntax(shape: &Shape) -> String {
-    match &shape.syntax {
-        Syntax::Csv(csv) => {
+fn file_format(shape: &FileSchema) -> String {
+    match &shape.file_format {
+        FileFormat::Csv(csv) => {
             let details = [
                 Some(csv.delimiter.escape_default().to_string().replace(' ', "space")),
                 csv.quote.map(|quote| format!("quote={quote}")),
@@ -122,7 +124,7 @@ fn syntax(shape: &Shape) -> String {
             ];
             details.into_iter().flatten().collect::<Vec<_>>().join(" ")
         }
-        Syntax::Json(framing) => format!("{framing:?}"),
+        FileFormat::Json(framing) => format!("{framing:?}"),
         _ => shape.classifier.name.clone(),
     }
 }
@@ -166,8 +168,8 @@ fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     packed
 }
 
-fn table(delimiter: char, skip_lines: u32, columns: &str) -> Known {
-    Known::Csv {
+fn table(delimiter: char, skip_lines: u32, columns: &str) -> ReadHint {
+    ReadHint::Csv {
         delimiter,
         quote: None,
         skip_lines,

@@ -64,7 +64,7 @@ fn what_a_csv_writer_wrote_comes_back() {
     for seed in 0..400 {
         let (bytes, delimiter, written) = delimited(&mut Rng::with_seed(seed));
         let shape = file("part-0", &bytes).shape();
-        let Syntax::Csv(csv) = &shape.syntax else { panic!("seed {seed}: {shape:?}") };
+        let FileFormat::Csv(csv) = &shape.file_format else { panic!("seed {seed}: {shape:?}") };
         let found = (csv.delimiter, fields(&shape.fields), codes(&shape.findings));
         assert_eq!(found, (delimiter, written, String::new()), "seed {seed}: {}", bytes.escape_ascii());
     }
@@ -106,7 +106,7 @@ fn no_truncation_or_mutation_panics_or_hangs() {
                 let at = random.usize(..bytes.len());
                 bytes[at] = if random.bool() { random.u8(..) } else { *random.choice(MEANINGFUL).unwrap() };
             }
-            let known = if random.bool() { Known::Nothing } else { table(',', random.u32(..3), "c0 c1") };
+            let known = if random.bool() { ReadHint::Nothing } else { table(',', random.u32(..3), "c0 c1") };
             let outcome = std::panic::catch_unwind(|| file(name, &bytes).under(known).trips());
             assert!(outcome.is_ok(), "seed {seed}: {}", bytes.escape_ascii());
         }

@@ -1,4 +1,4 @@
-use partition_registrar::format::SAMPLE_BYTES;
+use partition_registrar::internals::format::SAMPLE_BYTES;
 
 use super::*;
 

@@ -17,14 +17,14 @@ pub use self::{
 use super::{
     FIRST_READ_BYTES,
     cursor::Cursor,
-    flaw::{Flaw, MAX_SCHEMA_BYTES, no_longer},
+    error::{DecodeError, MAX_SCHEMA_BYTES, no_longer},
     need,
     outline::Outline,
     unreadable,
 };
 use crate::{
     finding::{Code, Finding, quoted},
-    format::{Reading, Sample, Syntax},
+    format::{FileFormat, Reading, Sample},
 };
 
 pub const MAGIC: &[u8] = b"Obj\x01";
@@ -40,11 +40,11 @@ struct Header<'a> {
     length: usize,
 }
 
-pub fn read(sample: &Sample) -> Result<Reading, Flaw> {
+pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
     let head = sample.head();
     let have = head.len() as u64;
     let header = match header(head.get(..MAX_SCHEMA_BYTES).unwrap_or(head)) {
-        Err(Flaw::Short) if have < sample.size() || head.len() > MAX_SCHEMA_BYTES => {
+        Err(DecodeError::Short) if have < sample.size() || head.len() > MAX_SCHEMA_BYTES => {
             no_longer(have + 1, MAX_SCHEMA_BYTES)?;
             let end = if have < LONG_HEADER_BYTES { LONG_HEADER_BYTES } else { MAX_SCHEMA_BYTES as u64 };
             return Ok(need(sample, 0, end));
@@ -64,14 +64,14 @@ pub fn read(sample: &Sample) -> Result<Reading, Flaw> {
     }
     let fields = types::fields(&record, 0, &mut outline)?;
     let has_rows = sample.size() > header.length as u64;
-    Ok(outline.finish(Syntax::Avro { schema: header.schema.to_owned() }, fields, has_rows))
+    Ok(outline.finish(FileFormat::Avro { schema: header.schema.to_owned() }, fields, has_rows))
 }
 
-fn header(bytes: &[u8]) -> Result<Header<'_>, Flaw> {
+fn header(bytes: &[u8]) -> Result<Header<'_>, DecodeError> {
     let mut cursor = Cursor(bytes);
     cursor.take(MAGIC.len())?;
     let (mut schema, mut codec) = (None, "null");
-    let text = |value| str::from_utf8(value).map_err(|_| Flaw::Malformed("it is not UTF-8"));
+    let text = |value| str::from_utf8(value).map_err(|_| DecodeError::Malformed("it is not UTF-8"));
     loop {
         let entries = match cursor.zigzag()? {
             0 => break,
@@ -89,6 +89,6 @@ fn header(bytes: &[u8]) -> Result<Header<'_>, Flaw> {
         }
     }
     let marker = cursor.take(MARKER_BYTES)?;
-    let schema = schema.ok_or(Flaw::Malformed("it holds no schema"))?;
+    let schema = schema.ok_or(DecodeError::Malformed("it holds no schema"))?;
     Ok(Header { schema, codec, marker, length: bytes.len() - cursor.0.len() })
 }

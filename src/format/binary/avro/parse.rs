@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet, HashSetExt};
 use super::schema::{Enum, Field, Fixed, Logical, Name, Primitive, Record, Schema};
 use crate::{
     format::binary::{
-        flaw::{Budget, Flaw},
+        error::{Budget, DecodeError},
         json::{self, Json, Members, VERBATIM},
         outline::decimal_type,
     },
@@ -31,9 +31,9 @@ const KEYS: &[&str] = &[
     "maxLength",
     "aliases",
 ];
-const INCOMPLETE: Flaw = Flaw::Malformed("a type in the schema lacks a required attribute");
+const INCOMPLETE: DecodeError = DecodeError::Malformed("a type in the schema lacks a required attribute");
 
-pub fn parse(text: &str) -> Result<Schema, Flaw> {
+pub fn parse(text: &str) -> Result<Schema, DecodeError> {
     Parser::default().schema(&json::parse(text, KEYS)?, "", 0)
 }
 
@@ -45,13 +45,13 @@ struct Parser {
 
 impl Parser {
     /// The root is at level 0, and so a column at level 1.
-    fn schema(&mut self, json: &Json, namespace: &str, level: usize) -> Result<Schema, Flaw> {
+    fn schema(&mut self, json: &Json, namespace: &str, level: usize) -> Result<Schema, DecodeError> {
         let Json::Array(branches) = json else { return self.single(json, namespace, level) };
         let branches = branches.iter().map(|branch| self.single(branch, namespace, level));
         branches.collect::<Result<_, _>>().map(Schema::Union)
     }
 
-    fn single(&mut self, json: &Json, namespace: &str, level: usize) -> Result<Schema, Flaw> {
+    fn single(&mut self, json: &Json, namespace: &str, level: usize) -> Result<Schema, DecodeError> {
         self.budget.ty(level.saturating_sub(1))?;
         let kind = match json {
             Json::Str(name) => name,
@@ -70,7 +70,7 @@ impl Parser {
             _ => {
                 let known = self.named.get(&full_name(kind, namespace)).or_else(|| self.named.get(kind));
                 let schema =
-                    known.ok_or(Flaw::Malformed("the schema uses a type that it does not define"))?;
+                    known.ok_or(DecodeError::Malformed("the schema uses a type that it does not define"))?;
                 self.budget.name(namespace)?;
                 charge(schema, level, &mut self.budget)?;
                 Ok(schema.clone())
@@ -78,7 +78,13 @@ impl Parser {
         }
     }
 
-    fn define(&mut self, json: &Json, kind: &str, namespace: &str, level: usize) -> Result<Schema, Flaw> {
+    fn define(
+        &mut self,
+        json: &Json,
+        kind: &str,
+        namespace: &str,
+        level: usize,
+    ) -> Result<Schema, DecodeError> {
         let full =
             full_name(json.text("name").ok_or(INCOMPLETE)?, json.text("namespace").unwrap_or(namespace));
         let namespace = full.rsplit_once('.').map_or("", |(namespace, _)| namespace);
@@ -89,7 +95,7 @@ impl Parser {
             name.aliases.push(full_name(&alias, namespace));
         }
         if self.named.insert(full.clone(), Schema::Recursive).is_some() {
-            return Err(Flaw::Malformed("the schema defines one name twice"));
+            return Err(DecodeError::Malformed("the schema defines one name twice"));
         }
         let schema = match kind {
             "enum" => Schema::Enum(Rc::new(Enum { name, symbols: texts(json.list("symbols")) })),
@@ -106,14 +112,14 @@ impl Parser {
         Ok(schema)
     }
 
-    fn fields(&mut self, list: &[Json], namespace: &str, level: usize) -> Result<Vec<Field>, Flaw> {
+    fn fields(&mut self, list: &[Json], namespace: &str, level: usize) -> Result<Vec<Field>, DecodeError> {
         let mut names = HashSet::with_capacity(list.len());
         let mut fields = Vec::with_capacity(list.len());
         for json in list {
             let name = json.text("name").ok_or(INCOMPLETE)?;
             self.budget.field(name)?;
             if !names.insert(name) {
-                return Err(Flaw::Malformed("a record has two fields of one name"));
+                return Err(DecodeError::Malformed("a record has two fields of one name"));
             }
             let schema = self.schema(json.member("type").ok_or(INCOMPLETE)?, namespace, level)?;
             let [default, doc] = [VERBATIM, "doc"].map(|key| json.text(key).map(str::to_owned));
@@ -130,7 +136,7 @@ impl Parser {
 }
 
 /// Counts one more use of a named type, so that every later walk of the tree is bounded.
-fn charge(schema: &Schema, level: usize, budget: &mut Budget) -> Result<(), Flaw> {
+fn charge(schema: &Schema, level: usize, budget: &mut Budget) -> Result<(), DecodeError> {
     let inner = |schema: &Schema, budget: &mut Budget| {
         schema.branches().iter().try_for_each(|branch| {
             budget.ty(level)?;
@@ -161,7 +167,7 @@ fn charge(schema: &Schema, level: usize, budget: &mut Budget) -> Result<(), Flaw
     }
 }
 
-fn charge_name(name: &Name, budget: &mut Budget) -> Result<(), Flaw> {
+fn charge_name(name: &Name, budget: &mut Budget) -> Result<(), DecodeError> {
     name.aliases.iter().chain([&name.full]).try_for_each(|name| budget.name(name))
 }
 

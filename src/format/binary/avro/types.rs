@@ -6,14 +6,14 @@ use crate::{
     format::{
         FileField, FileType,
         binary::{
-            flaw::Flaw,
+            error::DecodeError,
             outline::{Outline, map, unsupported},
         },
     },
     schema::Type,
 };
 
-pub fn fields(record: &Record, depth: usize, outline: &mut Outline) -> Result<Vec<FileField>, Flaw> {
+pub fn fields(record: &Record, depth: usize, outline: &mut Outline) -> Result<Vec<FileField>, DecodeError> {
     let mut fields = Vec::with_capacity(record.fields.len());
     for field in &record.fields {
         fields.push(outline.field(&field.name, depth, |outline| {
@@ -24,7 +24,7 @@ pub fn fields(record: &Record, depth: usize, outline: &mut Outline) -> Result<Ve
     Ok(fields)
 }
 
-fn file_type(schema: &Schema, depth: usize, outline: &mut Outline) -> Result<FileType, Flaw> {
+fn file_type(schema: &Schema, depth: usize, outline: &mut Outline) -> Result<FileType, DecodeError> {
     let mut scalar = |ty, logical: &Logical| match logical {
         Logical::Hive(ty) if !ty.is_string() => FileType::Declared(ty.clone()),
         Logical::Stored(what) => outline.stored(ty, what),

@@ -5,10 +5,10 @@ use std::{borrow::Cow, io::Read};
 use super::lzo;
 use crate::format::binary::{
     cursor::Cursor,
-    flaw::{Flaw, MAX_FOOTER_BYTES, no_longer, within},
+    error::{DecodeError, MAX_FOOTER_BYTES, no_longer, within},
 };
 
-pub const UNDECODABLE: Flaw = Flaw::Malformed("it does not decompress");
+pub const UNDECODABLE: DecodeError = DecodeError::Malformed("it does not decompress");
 /// Enough for the longest footer in chunks of 4 KiB, the smallest that writers choose.
 const MAX_CHUNKS: usize = MAX_FOOTER_BYTES / 4096;
 /// The most that one byte of an LZ4 block expands to.
@@ -26,7 +26,7 @@ pub enum Codec {
 }
 
 impl Codec {
-    pub fn decompress(self, bytes: &[u8]) -> Result<Cow<'_, [u8]>, Flaw> {
+    pub fn decompress(self, bytes: &[u8]) -> Result<Cow<'_, [u8]>, DecodeError> {
         if self == Self::None {
             return Ok(bytes.into());
         }
@@ -37,12 +37,12 @@ impl Codec {
             codec.append(cursor.take(header >> 1)?, &mut output)?;
             no_longer(output.len(), MAX_FOOTER_BYTES)?;
             chunks += 1;
-            within(chunks, MAX_CHUNKS, Flaw::TooLong(MAX_FOOTER_BYTES))?;
+            within(chunks, MAX_CHUNKS, DecodeError::TooLong(MAX_FOOTER_BYTES))?;
         }
         Ok(output.into())
     }
 
-    fn append(self, chunk: &[u8], output: &mut Vec<u8>) -> Result<(), Flaw> {
+    fn append(self, chunk: &[u8], output: &mut Vec<u8>) -> Result<(), DecodeError> {
         let (start, room) = (output.len(), MAX_FOOTER_BYTES + 1 - output.len());
         let mut stream = |reader: &mut dyn Read| reader.take(room as u64).read_to_end(output).ok();
         let appended = match self {

@@ -3,13 +3,13 @@
 use super::codec::UNDECODABLE;
 use crate::format::binary::{
     cursor::Cursor,
-    flaw::{Flaw, MAX_FOOTER_BYTES, no_longer},
+    error::{DecodeError, MAX_FOOTER_BYTES, no_longer},
 };
 
 /// Distances from here up are written less this much, and exactly this one ends the block.
 const FAR: usize = 16 * 1024;
 
-pub fn append(block: &[u8], output: &mut Vec<u8>) -> Result<(), Flaw> {
+pub fn append(block: &[u8], output: &mut Vec<u8>) -> Result<(), DecodeError> {
     let (mut input, start) = (Cursor(block), output.len());
     // How many literals came last decides what the smallest opcodes mean.
     let mut literals = 0;
@@ -52,7 +52,7 @@ pub fn append(block: &[u8], output: &mut Vec<u8>) -> Result<(), Flaw> {
 }
 
 /// A length in the opcode's low bits or, when they are zero, in the bytes that follow.
-fn run(input: &mut Cursor, opcode: usize, mask: usize) -> Result<usize, Flaw> {
+fn run(input: &mut Cursor, opcode: usize, mask: usize) -> Result<usize, DecodeError> {
     if opcode & mask != 0 {
         return Ok(opcode & mask);
     }

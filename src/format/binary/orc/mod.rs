@@ -13,14 +13,14 @@ use self::{
 };
 use super::{
     bytes_from,
-    flaw::{Flaw, MAX_FOOTER_BYTES, no_longer},
+    error::{DecodeError, MAX_FOOTER_BYTES, no_longer},
     need, need_tail,
     outline::{Outline, unsupported_codec},
     unreadable,
 };
 use crate::{
     finding::{Code, Finding},
-    format::{Reading, Sample, Syntax},
+    format::{FileFormat, Reading, Sample},
 };
 
 pub const MAGIC: &[u8] = b"ORC";
@@ -34,7 +34,7 @@ pub fn ends(sample: &Sample) -> bool {
     sample.tail().split_last().is_some_and(|(_, rest)| rest.ends_with(MAGIC_FIELD))
 }
 
-pub fn read(sample: &Sample) -> Result<Reading, Flaw> {
+pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
     if let Some(need) = need_tail(sample, MAX_POSTSCRIPT_BYTES) {
         return Ok(need);
     }
@@ -43,7 +43,8 @@ pub fn read(sample: &Sample) -> Result<Reading, Flaw> {
         return Ok(unreadable(Code::CORRUPT_FILE, message));
     };
     let length = postscript.footer_length;
-    let start = end.checked_sub(length).ok_or(Flaw::Malformed("its length is greater than the file's"))?;
+    let start =
+        end.checked_sub(length).ok_or(DecodeError::Malformed("its length is greater than the file's"))?;
     no_longer(length, MAX_FOOTER_BYTES)?;
     let Some(codec) = Codec::from_repr(postscript.compression) else {
         let name = if postscript.compression == 6 { "Brotli" } else { "an unknown codec" };
@@ -72,8 +73,8 @@ fn postscript(sample: &Sample) -> Option<(PostScript, u64)> {
     (postscript.footer_length > 0).then_some((postscript, sample.size().checked_sub(1 + u64::from(length))?))
 }
 
-fn describe(footer: &Footer, mut outline: Outline) -> Result<Reading, Flaw> {
-    let root = footer.types.first().ok_or(Flaw::Malformed("it lists no types"))?;
+fn describe(footer: &Footer, mut outline: Outline) -> Result<Reading, DecodeError> {
+    let root = footer.types.first().ok_or(DecodeError::Malformed("it lists no types"))?;
     if root.kind != types::STRUCT {
         let message = "The rows of the ORC file are single values, not structs of named columns.";
         return Ok(unreadable(Code::UNSUPPORTED_SCHEMA, message));
@@ -92,5 +93,5 @@ fn describe(footer: &Footer, mut outline: Outline) -> Result<Reading, Flaw> {
         outline.report(Finding::new(Code::UNNAMED_COLUMNS, Code::UNNAMED_COLUMNS.meaning().cause));
     }
     let fields = types::fields(&footer.types, 0, 0, &mut outline)?;
-    Ok(outline.finish(Syntax::Orc, fields, footer.rows > 0))
+    Ok(outline.finish(FileFormat::Orc, fields, footer.rows > 0))
 }

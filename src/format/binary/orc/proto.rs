@@ -4,10 +4,10 @@ use prost::Message;
 
 use crate::format::binary::{
     cursor::Cursor,
-    flaw::{Flaw, MAX_SCHEMA_BYTES, MAX_TYPES, no_longer, within},
+    error::{DecodeError, MAX_SCHEMA_BYTES, MAX_TYPES, no_longer, within},
 };
 
-const NOT_PROTOBUF: Flaw = Flaw::Malformed("it is not valid Protocol Buffers");
+const NOT_PROTOBUF: DecodeError = DecodeError::Malformed("it is not valid Protocol Buffers");
 
 #[derive(Message)]
 pub struct PostScript {
@@ -43,7 +43,7 @@ pub struct Footer {
 
 impl Footer {
     /// Goes field by field, so that the types are counted before they take memory.
-    pub fn read(bytes: &[u8]) -> Result<Self, Flaw> {
+    pub fn read(bytes: &[u8]) -> Result<Self, DecodeError> {
         let (mut footer, mut cursor, mut type_bytes) = (Self::default(), Cursor(bytes), 0);
         while !cursor.0.is_empty() {
             let key = cursor.varint()?;
@@ -53,7 +53,7 @@ impl Footer {
                     type_bytes += message.len();
                     no_longer(type_bytes, MAX_SCHEMA_BYTES)?;
                     footer.types.push(OrcType::decode(message).map_err(|_| NOT_PROTOBUF)?);
-                    within(footer.types.len(), MAX_TYPES, Flaw::TooManyTypes)?;
+                    within(footer.types.len(), MAX_TYPES, DecodeError::TooManyTypes)?;
                 }
                 (6, 0) => footer.rows = cursor.varint()?,
                 (10, 2) => footer.encrypted = !cursor.prefixed()?.is_empty(),

@@ -6,7 +6,7 @@ use crate::{
     format::{
         FileField, FileType,
         binary::{
-            flaw::Flaw,
+            error::DecodeError,
             outline::{Outline, RENAME, decimal, map, namesakes, unsupported},
         },
     },
@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub const STRUCT: i32 = 12;
-const BAD_TREE: Flaw = Flaw::Malformed("its types do not form a tree");
+const BAD_TREE: DecodeError = DecodeError::Malformed("its types do not form a tree");
 
 /// The fields of the struct at `index`, which lie at `depth`.
 pub fn fields(
@@ -22,7 +22,7 @@ pub fn fields(
     index: usize,
     depth: usize,
     outline: &mut Outline,
-) -> Result<Vec<FileField>, Flaw> {
+) -> Result<Vec<FileField>, DecodeError> {
     let parent = types.get(index).filter(|ty| ty.field_names.len() == ty.subtypes.len()).ok_or(BAD_TREE)?;
     let mut fields = Vec::with_capacity(parent.field_names.len());
     for (position, name) in parent.field_names.iter().enumerate() {
@@ -46,7 +46,7 @@ fn child(
     position: usize,
     depth: usize,
     outline: &mut Outline,
-) -> Result<FileType, Flaw> {
+) -> Result<FileType, DecodeError> {
     outline.budget.ty(depth)?;
     let index = *types.get(parent).and_then(|ty| ty.subtypes.get(position)).ok_or(BAD_TREE)? as usize;
     let ty = types.get(index).filter(|_| index > parent).ok_or(BAD_TREE)?;

@@ -1,7 +1,7 @@
 //! One node of a Parquet schema. The numbers are the field ids and enum values of `parquet.thrift`.
 
 use super::thrift::Value;
-use crate::format::binary::flaw::Flaw;
+use crate::format::binary::error::DecodeError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Physical {
@@ -52,7 +52,7 @@ pub struct Element<'a> {
 }
 
 impl<'a> Element<'a> {
-    pub fn read(value: Value<'_, 'a>) -> Result<Self, Flaw> {
+    pub fn read(value: Value<'_, 'a>) -> Result<Self, DecodeError> {
         let mut element = Self::default();
         let (mut converted, mut precision, mut scale) = (None, 0, 0);
         value.each_field(|id, value| {
@@ -60,8 +60,8 @@ impl<'a> Element<'a> {
                 1 => element.physical = Some(physical(value.integer()?)?),
                 3 => element.repeated = value.integer()? == 2,
                 4 => {
-                    element.name =
-                        str::from_utf8(value.bytes()?).map_err(|_| Flaw::Malformed("a name is not UTF-8"))?;
+                    element.name = str::from_utf8(value.bytes()?)
+                        .map_err(|_| DecodeError::Malformed("a name is not UTF-8"))?;
                 }
                 5 => element.children = value.integer()?,
                 6 => converted = Some(value.integer()?),
@@ -83,11 +83,11 @@ impl<'a> Element<'a> {
     }
 }
 
-fn physical(number: i64) -> Result<Physical, Flaw> {
+fn physical(number: i64) -> Result<Physical, DecodeError> {
     use Physical::*;
     let all = [Boolean, Int32, Int64, Int96, Float, Double, Bytes, FixedBytes];
     let known = usize::try_from(number).ok().and_then(|index| all.get(index).copied());
-    known.ok_or(Flaw::Malformed("a column has an unknown physical type"))
+    known.ok_or(DecodeError::Malformed("a column has an unknown physical type"))
 }
 
 fn from_converted(number: i64, precision: i64, scale: i64) -> Option<Annotation> {
@@ -107,7 +107,7 @@ fn from_converted(number: i64, precision: i64, scale: i64) -> Option<Annotation>
     })
 }
 
-fn logical(union: Value) -> Result<Option<Annotation>, Flaw> {
+fn logical(union: Value) -> Result<Option<Annotation>, DecodeError> {
     let mut annotation = None;
     union.each_field(|member, details| {
         let (mut first, mut second) = (0, 0);

@@ -4,7 +4,7 @@
 use super::{element::Element, thrift::Value};
 use crate::format::binary::{
     cursor::Cursor,
-    flaw::{Flaw, MAX_TYPES, within},
+    error::{DecodeError, MAX_TYPES, within},
 };
 
 const BYTE_STREAM_SPLIT: i64 = 9;
@@ -23,7 +23,7 @@ pub struct Footer<'a> {
 }
 
 impl<'a> Footer<'a> {
-    pub fn read(bytes: &'a [u8]) -> Result<Self, Flaw> {
+    pub fn read(bytes: &'a [u8]) -> Result<Self, DecodeError> {
         let mut footer = Self::default();
         let mut cursor = Cursor(bytes);
         let mut fields = Value::root(&mut cursor).fields()?;
@@ -35,19 +35,19 @@ impl<'a> Footer<'a> {
                 _ => value.skip()?,
             }
         }
-        Err(Flaw::Malformed("it lacks the schema or the row groups"))
+        Err(DecodeError::Malformed("it lacks the schema or the row groups"))
     }
 
-    fn read_schema(&mut self, list: Value<'_, 'a>) -> Result<(), Flaw> {
+    fn read_schema(&mut self, list: Value<'_, 'a>) -> Result<(), DecodeError> {
         let mut elements = list.items()?;
         while let Some(element) = elements.next() {
             self.schema.push(Element::read(element)?);
-            within(self.schema.len(), MAX_TYPES, Flaw::TooManyTypes)?;
+            within(self.schema.len(), MAX_TYPES, DecodeError::TooManyTypes)?;
         }
         Ok(())
     }
 
-    fn read_row_groups(&mut self, list: Value) -> Result<(), Flaw> {
+    fn read_row_groups(&mut self, list: Value) -> Result<(), DecodeError> {
         let mut leaves: Vec<_> = self.schema.iter_mut().skip(1).filter(|e| e.physical.is_some()).collect();
         let needs_statistics = leaves.iter().any(|leaf| leaf.can_overflow());
         let mut groups = list.items()?;
@@ -59,7 +59,8 @@ impl<'a> Footer<'a> {
                 }
                 let (mut chunks, mut leaves) = (value.items()?, leaves.iter_mut());
                 while let Some(chunk) = chunks.next() {
-                    let leaf = leaves.next().ok_or(Flaw::Malformed("a row group has too many columns"))?;
+                    let leaf =
+                        leaves.next().ok_or(DecodeError::Malformed("a row group has too many columns"))?;
                     let chunk = Chunk::read(chunk, leaf.can_overflow())?;
                     leaf.overflows |= chunk.top_bit_set;
                     self.byte_split = self.byte_split.or(chunk.byte_split.then_some(leaf.name));
@@ -86,7 +87,7 @@ struct Chunk {
 }
 
 impl Chunk {
-    fn read(value: Value, with_statistics: bool) -> Result<Self, Flaw> {
+    fn read(value: Value, with_statistics: bool) -> Result<Self, DecodeError> {
         let mut chunk = Self::default();
         value.each_field(|id, value| match id {
             3 => value.each_field(|id, value| match id {
@@ -103,7 +104,7 @@ impl Chunk {
         Ok(chunk)
     }
 
-    fn read_encodings(&mut self, list: Value) -> Result<(), Flaw> {
+    fn read_encodings(&mut self, list: Value) -> Result<(), DecodeError> {
         let mut encodings = list.items()?;
         while let Some(encoding) = encodings.next() {
             self.byte_split |= encoding.integer()? == BYTE_STREAM_SPLIT;
@@ -112,7 +113,7 @@ impl Chunk {
     }
 
     /// Older writers order unsigned values as signed, so a large one may be the minimum.
-    fn read_statistics(&mut self, statistics: Value) -> Result<(), Flaw> {
+    fn read_statistics(&mut self, statistics: Value) -> Result<(), DecodeError> {
         statistics.each_field(|id, value| match id {
             1 | 2 | 5 | 6 => value.bytes().map(|bound| self.top_bit_set |= bound.last() >= Some(&0x80)),
             _ => value.skip(),

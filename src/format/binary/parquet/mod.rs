@@ -8,14 +8,14 @@ mod types;
 use self::footer::Footer;
 use super::{
     bytes_from,
-    flaw::{Flaw, MAX_FOOTER_BYTES, no_longer},
+    error::{DecodeError, MAX_FOOTER_BYTES, no_longer},
     need, need_tail,
     outline::Outline,
     unreadable,
 };
 use crate::{
     finding::{Code, Finding, quoted},
-    format::{Reading, Sample, Syntax},
+    format::{FileFormat, Reading, Sample},
 };
 
 pub const MAGIC: &[u8] = b"PAR1";
@@ -35,7 +35,7 @@ pub fn ends(sample: &Sample) -> bool {
     trailer(sample).is_some_and(|(length, _)| length < sample.size().min(u64::from(b'\t') << 24))
 }
 
-pub fn read(sample: &Sample) -> Result<Reading, Flaw> {
+pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
     if let Some(need) = need_tail(sample, TRAILER_BYTES) {
         return Ok(need);
     }
@@ -48,24 +48,24 @@ pub fn read(sample: &Sample) -> Result<Reading, Flaw> {
     }
     let end = sample.size().saturating_sub(TRAILER_BYTES);
     let start = end.checked_sub(length).filter(|start| *start >= MAGIC.len() as u64);
-    let start = start.ok_or(Flaw::Malformed("its length is greater than the file's"))?;
+    let start = start.ok_or(DecodeError::Malformed("its length is greater than the file's"))?;
     let bytes = bytes_from(sample, start);
     let bytes = bytes.get(..length as usize).unwrap_or(bytes);
     let have = bytes.len() as u64;
     // A sample may hold more than the limit, and must give the same answer as one that does not.
     match Footer::read(bytes.get(..MAX_FOOTER_BYTES).unwrap_or(bytes)) {
-        Err(Flaw::Short) if have < length.min(FOOTER_START_BYTES) => {
+        Err(DecodeError::Short) if have < length.min(FOOTER_START_BYTES) => {
             Ok(need(sample, start, end.min(start + FOOTER_START_BYTES)))
         }
-        Err(Flaw::Short) => {
+        Err(DecodeError::Short) => {
             no_longer(length, MAX_FOOTER_BYTES)?;
-            if have < length { Ok(need(sample, start, end)) } else { Err(Flaw::Short) }
+            if have < length { Ok(need(sample, start, end)) } else { Err(DecodeError::Short) }
         }
         footer => describe(&footer?),
     }
 }
 
-fn describe(footer: &Footer) -> Result<Reading, Flaw> {
+fn describe(footer: &Footer) -> Result<Reading, DecodeError> {
     let mut outline = Outline::default();
     if let Some(column) = footer.encrypted {
         let message = format!("Column {} is encrypted.", quoted(column));
@@ -82,5 +82,5 @@ fn describe(footer: &Footer) -> Result<Reading, Flaw> {
     }
     let fields = types::columns(&footer.schema, &mut outline)?;
     // Even an empty row group fails a query if it has no columns.
-    Ok(outline.finish(Syntax::Parquet, fields, footer.has_row_groups))
+    Ok(outline.finish(FileFormat::Parquet, fields, footer.has_row_groups))
 }

@@ -1,6 +1,6 @@
 //! Thrift's compact protocol. It allocates nothing and bounds its recursion, whatever the bytes claim.
 
-use crate::format::binary::{cursor::Cursor, flaw::Flaw};
+use crate::format::binary::{cursor::Cursor, error::DecodeError};
 
 const TRUE: u8 = 1;
 const FALSE: u8 = 2;
@@ -17,7 +17,7 @@ const UUID: u8 = 13;
 
 /// Parquet's own structures nest about eight deep.
 const MAX_NESTING: u8 = 32;
-const WRONG_TYPE: Flaw = Flaw::Malformed("a value has the wrong type");
+const WRONG_TYPE: DecodeError = DecodeError::Malformed("a value has the wrong type");
 
 /// One value, which must be read or skipped before the next.
 pub struct Value<'c, 'a> {
@@ -30,11 +30,11 @@ impl<'c, 'a> Value<'c, 'a> {
         Self { cursor, kind: STRUCT }
     }
 
-    pub fn boolean(self) -> Result<bool, Flaw> {
+    pub fn boolean(self) -> Result<bool, DecodeError> {
         matches!(self.kind, TRUE | FALSE).then_some(self.kind == TRUE).ok_or(WRONG_TYPE)
     }
 
-    pub fn integer(self) -> Result<i64, Flaw> {
+    pub fn integer(self) -> Result<i64, DecodeError> {
         match self.kind {
             BYTE => Ok(self.cursor.byte()?.cast_signed().into()),
             I16..=I64 => self.cursor.zigzag(),
@@ -42,19 +42,19 @@ impl<'c, 'a> Value<'c, 'a> {
         }
     }
 
-    pub fn bytes(self) -> Result<&'a [u8], Flaw> {
+    pub fn bytes(self) -> Result<&'a [u8], DecodeError> {
         if self.kind == BINARY { self.cursor.prefixed() } else { Err(WRONG_TYPE) }
     }
 
-    pub fn fields(self) -> Result<Fields<'c, 'a>, Flaw> {
+    pub fn fields(self) -> Result<Fields<'c, 'a>, DecodeError> {
         (self.kind == STRUCT).then_some(Fields { cursor: self.cursor, id: 0 }).ok_or(WRONG_TYPE)
     }
 
     /// Hands each field of a struct to `visit`, with its id.
     pub fn each_field(
         self,
-        mut visit: impl FnMut(i64, Value<'_, 'a>) -> Result<(), Flaw>,
-    ) -> Result<(), Flaw> {
+        mut visit: impl FnMut(i64, Value<'_, 'a>) -> Result<(), DecodeError>,
+    ) -> Result<(), DecodeError> {
         let mut fields = self.fields()?;
         while let Some((id, value)) = fields.next()? {
             visit(id, value)?;
@@ -62,7 +62,7 @@ impl<'c, 'a> Value<'c, 'a> {
         Ok(())
     }
 
-    pub fn items(self) -> Result<Items<'c, 'a>, Flaw> {
+    pub fn items(self) -> Result<Items<'c, 'a>, DecodeError> {
         if !matches!(self.kind, LIST | SET) {
             return Err(WRONG_TYPE);
         }
@@ -71,12 +71,12 @@ impl<'c, 'a> Value<'c, 'a> {
         Ok(Items { cursor: self.cursor, kind: item_kind(header), left })
     }
 
-    pub fn skip(self) -> Result<(), Flaw> {
+    pub fn skip(self) -> Result<(), DecodeError> {
         self.skip_within(MAX_NESTING)
     }
 
     #[inline]
-    fn skip_within(self, levels: u8) -> Result<(), Flaw> {
+    fn skip_within(self, levels: u8) -> Result<(), DecodeError> {
         match self.kind {
             TRUE | FALSE => Ok(()),
             BYTE => self.cursor.byte().map(drop),
@@ -84,11 +84,12 @@ impl<'c, 'a> Value<'c, 'a> {
             DOUBLE => self.cursor.take(8).map(drop),
             BINARY => self.cursor.prefixed().map(drop),
             UUID => self.cursor.take(16).map(drop),
-            _ => self.skip_container(levels.checked_sub(1).ok_or(Flaw::Malformed("it nests without end"))?),
+            _ => self
+                .skip_container(levels.checked_sub(1).ok_or(DecodeError::Malformed("it nests without end"))?),
         }
     }
 
-    fn skip_container(self, levels: u8) -> Result<(), Flaw> {
+    fn skip_container(self, levels: u8) -> Result<(), DecodeError> {
         match self.kind {
             STRUCT => self.each_field(|_, value| value.skip_within(levels)),
             MAP => {
@@ -124,7 +125,7 @@ pub struct Fields<'c, 'a> {
 
 impl<'a> Fields<'_, 'a> {
     #[inline]
-    pub fn next(&mut self) -> Result<Option<(i64, Value<'_, 'a>)>, Flaw> {
+    pub fn next(&mut self) -> Result<Option<(i64, Value<'_, 'a>)>, DecodeError> {
         let header = self.cursor.byte()?;
         self.id = match header >> 4 {
             _ if header & 15 == 0 => return Ok(None),

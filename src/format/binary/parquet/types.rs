@@ -6,14 +6,14 @@ use crate::{
     format::{
         FileField, FileType,
         binary::{
-            flaw::Flaw,
+            error::DecodeError,
             outline::{Outline, decimal, map, namesakes, unsupported},
         },
     },
     schema::Type,
 };
 
-pub fn columns(schema: &[Element], outline: &mut Outline) -> Result<Vec<FileField>, Flaw> {
+pub fn columns(schema: &[Element], outline: &mut Outline) -> Result<Vec<FileField>, DecodeError> {
     let mut walk = Walk { rest: schema };
     let root = walk.next()?;
     walk.fields(root, 0, outline)
@@ -24,8 +24,8 @@ struct Walk<'s, 'a> {
 }
 
 impl<'s, 'a> Walk<'s, 'a> {
-    fn next(&mut self) -> Result<&'s Element<'a>, Flaw> {
-        self.rest.split_off_first().ok_or(Flaw::Malformed("a group lacks some of its fields"))
+    fn next(&mut self) -> Result<&'s Element<'a>, DecodeError> {
+        self.rest.split_off_first().ok_or(DecodeError::Malformed("a group lacks some of its fields"))
     }
 
     fn fields(
@@ -33,7 +33,7 @@ impl<'s, 'a> Walk<'s, 'a> {
         group: &Element,
         depth: usize,
         outline: &mut Outline,
-    ) -> Result<Vec<FileField>, Flaw> {
+    ) -> Result<Vec<FileField>, DecodeError> {
         let mut fields =
             Vec::with_capacity(usize::try_from(group.children).unwrap_or(0).min(self.rest.len()));
         for _ in 0..group.children {
@@ -51,17 +51,27 @@ impl<'s, 'a> Walk<'s, 'a> {
     }
 
     /// The type of an element whose repetition no list or map accounts for.
-    fn member(&mut self, element: &Element, depth: usize, outline: &mut Outline) -> Result<FileType, Flaw> {
+    fn member(
+        &mut self,
+        element: &Element,
+        depth: usize,
+        outline: &mut Outline,
+    ) -> Result<FileType, DecodeError> {
         let ty = self.value(element, depth, outline)?;
         Ok(if element.repeated { unsupported("a repeated field outside a list") } else { ty })
     }
 
-    fn next_member(&mut self, depth: usize, outline: &mut Outline) -> Result<FileType, Flaw> {
+    fn next_member(&mut self, depth: usize, outline: &mut Outline) -> Result<FileType, DecodeError> {
         let element = self.next()?;
         self.member(element, depth, outline)
     }
 
-    fn value(&mut self, element: &Element, depth: usize, outline: &mut Outline) -> Result<FileType, Flaw> {
+    fn value(
+        &mut self,
+        element: &Element,
+        depth: usize,
+        outline: &mut Outline,
+    ) -> Result<FileType, DecodeError> {
         outline.budget.ty(depth)?;
         if let Some(Annotation::Recent(what)) = element.annotation {
             let predicate =

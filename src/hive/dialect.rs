@@ -1,16 +1,16 @@
 //! Which CSV SerDe splits a file's lines into the fields that were written.
 
-use super::CsvReader;
+use super::CsvSerDe;
 use crate::{
     finding::{Code, Finding},
-    format::CsvSyntax,
+    format::CsvFormat,
 };
 
 /// The quote-aware SerDe must have an escape character, and drops it from the data. Text never holds DEL.
 const UNUSED_ESCAPE: char = '\u{7f}';
 
-impl CsvReader {
-    pub fn for_file(file: &CsvSyntax) -> Self {
+impl CsvSerDe {
+    pub fn for_file(file: &CsvFormat) -> Self {
         Self {
             delimiter: file.delimiter,
             quote: file.quote,
@@ -23,7 +23,7 @@ impl CsvReader {
     }
 
     /// A reader for the file that keeps what the table has settled.
-    pub fn adapted_to(&self, file: &CsvSyntax) -> Self {
+    pub fn adapted_to(&self, file: &CsvFormat) -> Self {
         let time_formats = self.time_formats && file.quote.is_none();
         Self { skip_lines: self.skip_lines, time_formats, ..Self::for_file(file) }
     }
@@ -33,7 +33,7 @@ impl CsvReader {
         Self { quote, escape, encoding: None, lenient: true, time_formats: false, ..self.clone() }
     }
 
-    pub fn splits(&self, file: &CsvSyntax) -> Result<(), Finding> {
+    pub fn splits(&self, file: &CsvFormat) -> Result<(), Finding> {
         let quoting = |quote: Option<char>| {
             quote.map_or("no quoting".to_owned(), |quote| format!("{quote:?} as a quote"))
         };
@@ -57,7 +57,7 @@ impl CsvReader {
         Err(Finding::new(Code::DIALECT_CONFLICT, message).contrasting(expected, found))
     }
 
-    pub fn skips(&self, file: &CsvSyntax) -> Result<(), Finding> {
+    pub fn skips(&self, file: &CsvFormat) -> Result<(), Finding> {
         let (expected, found) = (self.skip_lines, file.skip_lines);
         let effect = match expected.cmp(&found) {
             std::cmp::Ordering::Equal => return Ok(()),

@@ -3,7 +3,7 @@
 //! The SDK's own retries stop once a shared bucket of tokens is empty, which a burst of throttled calls does
 //! at once, and they cover neither a streamed body nor one item of a batch.
 
-use std::{error::Error, fmt::Display, time::Duration};
+use std::{fmt::Display, time::Duration};
 
 use aws_config::{SdkConfig, retry::RetryConfig};
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
@@ -12,7 +12,7 @@ use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::fault::{Fault, FaultKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// How long a first attempt waits for an answer. It doubles with each silence, so a slow call still ends.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -23,12 +23,12 @@ const BATCHES_AT_ONCE: usize = 8;
 
 /// Makes calls with the attempts, pauses and attempt timeout of an [`SdkConfig`].
 #[derive(Clone, Copy, Debug)]
-pub struct Caller {
+pub struct RetryPolicy {
     pauses: ExponentialBuilder,
     patience: Duration,
 }
 
-impl Caller {
+impl RetryPolicy {
     pub fn new(sdk: &SdkConfig) -> Self {
         let retries = sdk.retry_config().cloned().unwrap_or_else(RetryConfig::standard);
         let pauses = ExponentialBuilder::new()
@@ -48,13 +48,13 @@ impl Caller {
         send: impl Fn() -> F,
     ) -> Result<T>
     where
-        E: ProvideErrorMetadata + Error + 'static,
+        E: ProvideErrorMetadata + std::error::Error + 'static,
         F: Future<Output = Result<T, SdkError<E, HttpResponse>>>,
     {
         self.repeat(|patience| {
             // The SDK's futures take tens of kilobytes, which every caller's would otherwise carry.
             let answer = Self::within(patience, action, resource, Box::pin(send()));
-            async move { answer.await?.map_err(|error| super::fault(action, resource, &error)) }
+            async move { answer.await?.map_err(|error| super::error(action, resource, &error)) }
         })
         .await
     }
@@ -67,17 +67,17 @@ impl Caller {
         let (mut pauses, mut patience, mut silences) = (self.pauses(), self.patience, 0);
         loop {
             let started = Instant::now();
-            let fault = match attempt(patience).await {
-                Err(fault) if fault.kind == FaultKind::Passing => fault,
+            let error = match attempt(patience).await {
+                Err(error) if error.kind == ErrorKind::Transient => error,
                 settled => return settled,
             };
             if started.elapsed() >= patience {
                 (patience, silences) = (patience.saturating_mul(2), silences + 1);
             }
-            tracing::debug!(%fault, "attempt failed");
+            tracing::debug!(%error, "attempt failed");
             match pauses.next() {
                 Some(pause) if silences < MAX_SILENCES => sleep(pause).await,
-                _ => return Err(fault),
+                _ => return Err(error),
             }
         }
     }
@@ -89,7 +89,7 @@ impl Caller {
         answer: impl Future<Output = T>,
     ) -> Result<T> {
         let silence =
-            |_| Fault::new(FaultKind::Passing, action, resource, format!("no answer for {patience:?}"));
+            |_| Error::new(ErrorKind::Transient, action, resource, format!("no answer for {patience:?}"));
         timeout(patience, answer).await.map_err(silence)
     }
 
@@ -118,21 +118,21 @@ impl Caller {
                 Ok(answers) => {
                     group.iter().zip(answers).for_each(|(&index, answer)| results[index] = answer);
                     group.retain(|&index| {
-                        results[index].as_ref().is_err_and(|fault| fault.kind == FaultKind::Passing)
+                        results[index].as_ref().is_err_and(|error| error.kind == ErrorKind::Transient)
                     });
                     if let Some(pause) = pauses.next().filter(|_| !group.is_empty()) {
                         sleep(pause).await;
                         groups.push((group, pauses));
                     }
                 }
-                Err(fault)
-                    if fault.kind == FaultKind::Invalid && group.len() > 1 && halvings < MAX_HALVINGS =>
+                Err(error)
+                    if error.kind == ErrorKind::Invalid && group.len() > 1 && halvings < MAX_HALVINGS =>
                 {
                     halvings += 1;
                     let second = group.split_off(group.len() / 2);
                     groups.extend([(second, self.pauses()), (group, pauses)]);
                 }
-                Err(fault) => group.iter().for_each(|&index| results[index] = Err(fault.clone())),
+                Err(error) => group.iter().for_each(|&index| results[index] = Err(error.clone())),
             }
         }
         results

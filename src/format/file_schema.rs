@@ -6,8 +6,8 @@ use super::Values;
 use crate::{finding::Finding, model::Format, schema::Type};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Shape {
-    pub syntax: Syntax,
+pub struct FileSchema {
+    pub file_format: FileFormat,
     /// Around the whole file; a binary format's inner codec is not reported.
     pub compression: Compression,
     /// Shared, so that a batch of files with one schema is planned once.
@@ -27,13 +27,13 @@ pub struct Classified {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Syntax {
+pub enum FileFormat {
     Parquet,
     Orc,
     Avro {
         schema: String,
     },
-    Csv(CsvSyntax),
+    Csv(CsvFormat),
     Json(Framing),
     CloudTrail,
     Xml {
@@ -46,7 +46,7 @@ pub enum Syntax {
     },
 }
 
-impl Syntax {
+impl FileFormat {
     pub fn format(&self) -> Format {
         match self {
             Self::Parquet => Format::Parquet,
@@ -62,7 +62,7 @@ impl Syntax {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct CsvSyntax {
+pub struct CsvFormat {
     pub delimiter: char,
     /// Set when a field of a data row is quoted, so that only the quote-aware SerDe reads the file.
     pub quote: Option<char>,

@@ -1,6 +1,6 @@
 //! Which text values a SerDe turns into which types.
 
-use super::{JsonSerde, Reader};
+use super::{JsonLibrary, SerDe};
 use crate::{
     format::{Example, Kind, Values},
     schema::Type,
@@ -27,18 +27,18 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn of(reader: &Reader) -> Self {
+    pub fn of(reader: &SerDe) -> Self {
         match reader {
-            Reader::Csv(csv) => Self {
+            SerDe::Csv(csv) => Self {
                 blanks: csv.lenient,
                 dates: csv.quote.is_none(),
                 iso_times: csv.time_formats,
                 epoch_times: csv.quote.is_some(),
                 ..Self::default()
             },
-            Reader::Json(json) => {
-                let open_x = json.serde == JsonSerde::OpenX;
-                let ion = json.serde == JsonSerde::Ion;
+            SerDe::Json(json) => {
+                let open_x = json.serde == JsonLibrary::OpenX;
+                let ion = json.serde == JsonLibrary::Ion;
                 Self {
                     blanks: json.lenient,
                     dates: !ion,
@@ -49,7 +49,7 @@ impl Cells {
                     ion,
                 }
             }
-            Reader::Xml { .. } => Self { blanks: true, dates: true, nested_as_text: true, ..Self::default() },
+            SerDe::Xml { .. } => Self { blanks: true, dates: true, nested_as_text: true, ..Self::default() },
             _ => Self { blanks: true, dates: true, ..Self::default() },
         }
     }

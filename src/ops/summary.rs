@@ -117,7 +117,7 @@ pub struct FindingGroup {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Tally {
+pub struct Summary {
     #[serde(skip)]
     keep: usize,
     pub objects: Verdicts,
@@ -140,7 +140,7 @@ pub(super) fn values<K, V: Serialize, S: Serializer>(
     serializer.collect_seq(map.values())
 }
 
-impl Tally {
+impl Summary {
     /// Keeps `examples` keys of each cause, and as many partitions of each kind of change.
     pub fn new(examples: usize) -> Self {
         Self { keep: examples, ..Self::default() }
@@ -220,7 +220,7 @@ impl Tally {
                 Change::PartitionDeleted { ref table, .. } => {
                     self.table(table).partitions_deleted.add(keep, || change)
                 }
-                Change::PartitionsCarried { table, count } => {
+                Change::PartitionsCascaded { table, count } => {
                     self.table(&table).partitions_carried += count as u64
                 }
             }
@@ -263,7 +263,7 @@ mod tests {
     #[test]
     fn a_file_counts_once_under_a_code_and_every_fix_is_kept() {
         let findings = ["a", "b", "a"].map(|fix| Finding::new(Code::TYPE_CONFLICT, "").with_fix(fix));
-        let mut tally = Tally::new(2);
+        let mut tally = Summary::new(2);
         (0..5).for_each(|n| tally.add_outcome(&outcome(n, Verdict::Held, String::new(), findings.to_vec())));
         let group = tally.findings.into_values().next().unwrap();
         assert_eq!((group.objects.count, group.objects.examples.len(), group.findings.0.len()), (5, 2, 2));
@@ -271,7 +271,7 @@ mod tests {
 
     #[test]
     fn reasons_stay_few() {
-        let mut tally = Tally::new(1);
+        let mut tally = Summary::new(1);
         for n in 0..500 {
             tally.add_outcome(&outcome(
                 n,

@@ -1,16 +1,16 @@
 //! Writes a reader into a definition, leaving the parameters that it does not cover.
 
 use super::{
-    CsvReader, JsonReader, JsonSerde, Reader,
+    CsvSerDe, JsonLibrary, JsonSerDe, SerDe,
     classes::{self, AVRO_LITERAL, CASE_INSENSITIVE, Classes, ENCODING, INVALID_AS_NULL, MAPPING, ROW_TAG},
 };
 use crate::{
-    format::{LinePattern, Syntax},
-    model::{Descriptor, OpenFormat, Parameters, Table},
+    format::{FileFormat, LinePattern},
+    model::{OpenFormat, Parameters, StorageDescriptor, Table},
 };
 
-impl Reader {
-    pub fn install(&self, descriptor: &mut Descriptor) {
+impl SerDe {
+    pub fn install(&self, descriptor: &mut StorageDescriptor) {
         let Some(classes) = self.classes() else { return };
         if descriptor.serde != classes[2] {
             set_classes(descriptor, classes);
@@ -54,21 +54,21 @@ impl Reader {
             Self::Parquet { .. } => classes::PARQUET,
             Self::Orc { .. } => classes::ORC,
             Self::Avro { .. } => classes::AVRO,
-            Self::Csv(CsvReader { quote: None, .. }) => classes::PLAIN_CSV,
+            Self::Csv(CsvSerDe { quote: None, .. }) => classes::PLAIN_CSV,
             Self::Csv(_) => classes::QUOTED_CSV,
-            Self::Json(JsonReader { serde: JsonSerde::OpenX, .. }) => classes::OPENX_JSON,
-            Self::Json(JsonReader { serde: JsonSerde::Ion, .. }) => classes::ION,
+            Self::Json(JsonSerDe { serde: JsonLibrary::OpenX, .. }) => classes::OPENX_JSON,
+            Self::Json(JsonSerDe { serde: JsonLibrary::Ion, .. }) => classes::ION,
             Self::CloudTrail => classes::CLOUDTRAIL,
             Self::Xml { .. } => classes::NONE,
             Self::Log(LinePattern::Regex(_)) => classes::REGEX,
             Self::Log(LinePattern::Grok { .. }) => classes::GROK,
             // Only ever inherited: they have no settings of ours.
-            Self::Json(JsonReader { serde: JsonSerde::Hive, .. }) | Self::Other(_) => return None,
+            Self::Json(JsonSerDe { serde: JsonLibrary::Hive, .. }) | Self::Other(_) => return None,
         })
     }
 }
 
-fn set_classes(descriptor: &mut Descriptor, classes: Classes) {
+fn set_classes(descriptor: &mut StorageDescriptor, classes: Classes) {
     [descriptor.input_format, descriptor.output_format, descriptor.serde] = classes.map(str::to_owned);
     // A count of header lines means the same to every text SerDe; nothing else does.
     descriptor.serde_parameters.retain(|key, _| key == classes::SKIP_LINES);
@@ -81,7 +81,7 @@ fn set(parameters: &mut Parameters, key: &str, value: Option<impl ToString>) {
     };
 }
 
-fn install_csv(csv: &CsvReader, parameters: &mut Parameters) {
+fn install_csv(csv: &CsvSerDe, parameters: &mut Parameters) {
     if csv.quote.is_some() {
         set(parameters, "separatorChar", Some(csv.delimiter));
         set(parameters, "quoteChar", csv.quote);
@@ -95,7 +95,7 @@ fn install_csv(csv: &CsvReader, parameters: &mut Parameters) {
     }
 }
 
-fn install_json(json: &JsonReader, parameters: &mut Parameters) {
+fn install_json(json: &JsonSerDe, parameters: &mut Parameters) {
     if json.case_sensitive {
         set(parameters, CASE_INSENSITIVE, Some(false));
     } else if parameters.contains_key(CASE_INSENSITIVE) {
@@ -108,19 +108,22 @@ fn install_json(json: &JsonReader, parameters: &mut Parameters) {
 }
 
 /// The table parameters that follow from a first file's syntax, each absent where it must not be set.
-pub fn table_parameters(syntax: &Syntax) -> [(&'static str, Option<String>); 5] {
-    let classification = match syntax {
-        Syntax::Log { classification, .. } => classification.clone(),
-        _ => syntax.format().to_string(),
+pub fn table_parameters(file_format: &FileFormat) -> [(&'static str, Option<String>); 5] {
+    let classification = match file_format {
+        FileFormat::Log { classification, .. } => classification.clone(),
+        _ => file_format.format().to_string(),
     };
-    let skip_lines = if let Syntax::Csv(csv) = syntax { csv.skip_lines } else { 0 };
+    let skip_lines = if let FileFormat::Csv(csv) = file_format { csv.skip_lines } else { 0 };
     [
         ("classification", Some(classification)),
         (classes::SKIP_LINES, (skip_lines > 0).then(|| skip_lines.to_string())),
-        (INVALID_AS_NULL, matches!(syntax, Syntax::Csv(_) | Syntax::Json(_)).then(|| "true".to_owned())),
+        (
+            INVALID_AS_NULL,
+            matches!(file_format, FileFormat::Csv(_) | FileFormat::Json(_)).then(|| "true".to_owned()),
+        ),
         // Filled in by `install_in_table`.
-        (AVRO_LITERAL, matches!(syntax, Syntax::Avro { .. }).then(String::new)),
-        (ROW_TAG, matches!(syntax, Syntax::Xml { .. }).then(String::new)),
+        (AVRO_LITERAL, matches!(file_format, FileFormat::Avro { .. }).then(String::new)),
+        (ROW_TAG, matches!(file_format, FileFormat::Xml { .. }).then(String::new)),
     ]
 }
 
@@ -151,34 +154,29 @@ mod tests {
     fn an_installed_reader_reads_back_whatever_was_there_before() {
         let csv = |delimiter, quote, escape| {
             let (skip_lines, encoding, lenient, time_formats) = (0, None, true, false);
-            Reader::Csv(CsvReader { delimiter, quote, escape, skip_lines, encoding, lenient, time_formats })
+            SerDe::Csv(CsvSerDe { delimiter, quote, escape, skip_lines, encoding, lenient, time_formats })
         };
         let mappings = [("url".to_owned(), "URL".to_owned())].into();
         let readers = [
-            Reader::Parquet { by_position: false },
-            Reader::Orc { by_position: false },
-            Reader::Avro { literal: Some("{}".into()) },
+            SerDe::Parquet { by_position: false },
+            SerDe::Orc { by_position: false },
+            SerDe::Avro { literal: Some("{}".into()) },
             csv('\t', None, None),
             csv('\u{1}', None, Some('\\')),
             csv(';', Some('\''), Some('\u{7f}')),
-            Reader::Json(JsonReader {
-                case_sensitive: true,
-                lenient: true,
-                mappings,
-                ..JsonReader::default()
-            }),
-            Reader::Json(JsonReader { serde: JsonSerde::Ion, ..JsonReader::default() }),
-            Reader::CloudTrail,
-            Reader::Xml { row_tag: "row".into() },
-            Reader::Log(LinePattern::Regex("(.*)".into())),
+            SerDe::Json(JsonSerDe { case_sensitive: true, lenient: true, mappings, ..JsonSerDe::default() }),
+            SerDe::Json(JsonSerDe { serde: JsonLibrary::Ion, ..JsonSerDe::default() }),
+            SerDe::CloudTrail,
+            SerDe::Xml { row_tag: "row".into() },
+            SerDe::Log(LinePattern::Regex("(.*)".into())),
         ];
         for (before, after) in
             readers.iter().flat_map(|before| readers.iter().map(move |after| (before, after)))
         {
-            let mut descriptor = Descriptor::default();
+            let mut descriptor = StorageDescriptor::default();
             before.install(&mut descriptor);
             after.install(&mut descriptor);
-            assert_eq!(&Reader::of(&descriptor, &Parameters::new()), after);
+            assert_eq!(&SerDe::of(&descriptor, &Parameters::new()), after);
         }
     }
 }

@@ -24,7 +24,7 @@ const NULL_TYPED_KEY: &str = "registrar.null_typed";
 /// What we inferred. Wherever the table differs from it, a person has been at work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Record {
+pub struct InferenceState {
     #[serde(with = "pairs")]
     pub columns: Vec<Field>,
     /// The names came from someone else, so a header need not match them.
@@ -73,7 +73,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-impl Record {
+impl InferenceState {
     /// `None` also for a record that a newer release wrote, so that such a table is left as it is.
     pub fn of(table: &Table) -> Option<Self> {
         table.parameters.get(VERSION_KEY).filter(|version| *version == VERSION)?;
@@ -163,13 +163,13 @@ mod tests {
             r#"{"columns":[["id","bigint"],["s","struct<a:int>"]],"adopted":true,"big_integers":["id"],"waiting":{"s.b":"array"},"null_typed_in":{"n":"s3://b/f"},"spellings":{"id":"ID"},"operation_column":true,"split_from":"t","commit":{"version":3,"file":"f"}}"#,
         );
         let mut parameters = Parameters::new();
-        Record::of(&stored).unwrap().store(&mut parameters);
+        InferenceState::of(&stored).unwrap().store(&mut parameters);
         assert_eq!(parameters, stored.parameters);
     }
 
     #[test]
     fn a_newer_or_damaged_record_is_not_ours() {
-        assert_eq!(Record::of(&table("2", r#"{"columns":[]}"#)), None);
-        assert_eq!(Record::of(&table("1", "{")), None);
+        assert_eq!(InferenceState::of(&table("2", r#"{"columns":[]}"#)), None);
+        assert_eq!(InferenceState::of(&table("1", "{")), None);
     }
 }

@@ -12,7 +12,7 @@ use crate::{
 
 impl Draft {
     /// Changes only types that are still as inferred, and in a binary format only by widening them.
-    pub fn apply_pins(&mut self, source: &Source) {
+    pub fn apply_type_overrides(&mut self, source: &Source) {
         let any_type = match self.reader.format() {
             Some(Format::Csv | Format::Json | Format::Xml | Format::Log) => true,
             Some(Format::Parquet | Format::Orc) => false,

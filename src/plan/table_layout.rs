@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::{
     finding::{Code, Finding},
-    format::{FileField, FileType, Kind, Shape, Syntax},
+    format::{FileField, FileFormat, FileSchema, FileType, Kind},
     layout::{self, Route},
     model::{Column, S3Path},
 };
@@ -19,14 +19,14 @@ pub struct Sibling {
     pub in_batch: bool,
 }
 
-pub struct Survey {
+pub struct TableLayout {
     pub keys: Vec<Column>,
     /// Files of the commonest kind, which decide the format; the first that can be read does.
     pub typical: Vec<S3Path>,
 }
 
 /// `siblings` starts with the files being registered.
-pub fn survey(route: &Route, siblings: &[Sibling]) -> Result<Survey, Finding> {
+pub fn infer_table_layout(route: &Route, siblings: &[Sibling]) -> Result<TableLayout, Finding> {
     let (own, deeper): (Vec<_>, Vec<_>) =
         siblings.iter().partition(|sibling| sibling.route.root == route.root);
     let key_names =
@@ -46,8 +46,9 @@ pub fn survey(route: &Route, siblings: &[Sibling]) -> Result<Survey, Finding> {
         return Err(overlap(&route.root, &other.route.root.to_string()));
     }
     let by_extension = tally(voters.iter().copied(), |sibling| extension(&sibling.path));
-    let beside_batch =
-        |file: &&Sibling| voters.iter().any(|other| other.in_batch && other.route.slot == file.route.slot);
+    let beside_batch = |file: &&Sibling| {
+        voters.iter().any(|other| other.in_batch && other.route.partition_ref == file.route.partition_ref)
+    };
     let commonest = by_extension.into_iter().min_by_key(|(extension, files)| {
         // A lone summary beside a lone Parquet file is the stray one.
         let outranks = matches!(extension.as_str(), "parquet" | "orc" | "avro")
@@ -55,7 +56,7 @@ pub fn survey(route: &Route, siblings: &[Sibling]) -> Result<Survey, Finding> {
         (Reverse(files.len()), !outranks)
     });
     let typical = commonest.into_iter().flat_map(|(_, files)| files).map(|file| file.path.clone());
-    Ok(Survey { keys: keys.clone(), typical: typical.collect() })
+    Ok(TableLayout { keys: keys.clone(), typical: typical.collect() })
 }
 
 /// Whether `folder` is at or below `root`, with no folder between them that engines skip.
@@ -91,26 +92,26 @@ fn extension(path: &S3Path) -> String {
 }
 
 /// How poor a first file this is. A guessed header, and a column without values, constrain every later file.
-pub fn weakness(shape: &Shape) -> (bool, bool, usize) {
-    let is_blank = |field: &&FileField| match (&shape.syntax, &field.ty) {
-        (Syntax::Csv(_), FileType::Text(values)) => {
+pub fn weakness(shape: &FileSchema) -> (bool, bool, usize) {
+    let is_blank = |field: &&FileField| match (&shape.file_format, &field.ty) {
+        (FileFormat::Csv(_), FileType::Text(values)) => {
             values.examples.iter().all(|seen| seen.kind == Kind::Blank)
         }
-        (Syntax::Parquet, FileType::Array(element)) => **element == FileType::Null,
-        (syntax, ty) => (syntax, ty) == (&Syntax::Parquet, &FileType::Null),
+        (FileFormat::Parquet, FileType::Array(element)) => **element == FileType::Null,
+        (file_format, ty) => (file_format, ty) == (&FileFormat::Parquet, &FileType::Null),
     };
     let blanks = shape.fields.iter().filter(is_blank).count();
     (has_no_rows(shape), shape.findings.iter().any(|finding| finding.code == Code::HEADER_GUESSED), blanks)
 }
 
 /// A CSV header with nothing under it, or JSON such as `{}`.
-pub fn has_no_rows(shape: &Shape) -> bool {
-    match shape.syntax {
-        Syntax::Csv(_) => shape
+pub fn has_no_rows(shape: &FileSchema) -> bool {
+    match shape.file_format {
+        FileFormat::Csv(_) => shape
             .fields
             .iter()
             .all(|field| matches!(&field.ty, FileType::Text(values) if values.examples.is_empty())),
-        Syntax::Json(_) => shape.fields.is_empty(),
+        FileFormat::Json(_) => shape.fields.is_empty(),
         _ => false,
     }
 }

@@ -6,12 +6,12 @@ use super::classes::{self, AVRO_LITERAL, CASE_INSENSITIVE, ENCODING, INVALID_AS_
 use crate::{
     config::reading,
     finding::Code,
-    format::{Known, LinePattern, Shape, Syntax},
-    model::{Column, Descriptor, Format, Parameters},
+    format::{FileFormat, FileSchema, LinePattern, ReadHint},
+    model::{Column, Format, Parameters, StorageDescriptor},
 };
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reader {
+pub enum SerDe {
     Parquet {
         by_position: bool,
     },
@@ -21,8 +21,8 @@ pub enum Reader {
     Avro {
         literal: Option<String>,
     },
-    Csv(CsvReader),
-    Json(JsonReader),
+    Csv(CsvSerDe),
+    Json(JsonSerDe),
     CloudTrail,
     Xml {
         row_tag: String,
@@ -33,7 +33,7 @@ pub enum Reader {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct CsvReader {
+pub struct CsvSerDe {
     pub delimiter: char,
     /// Set for the quote-aware SerDe.
     pub quote: Option<char>,
@@ -46,8 +46,8 @@ pub struct CsvReader {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct JsonReader {
-    pub serde: JsonSerde,
+pub struct JsonSerDe {
+    pub serde: JsonLibrary,
     pub case_sensitive: bool,
     /// From a column or a struct field, at any depth, to its key.
     pub mappings: BTreeMap<String, String>,
@@ -57,7 +57,7 @@ pub struct JsonReader {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum JsonSerde {
+pub enum JsonLibrary {
     #[default]
     OpenX,
     Hive,
@@ -92,9 +92,9 @@ impl<'a> Settings<'a> {
         self.get(key)?.parse::<u8>().ok().map(char::from).or_else(|| self.character(key))
     }
 
-    fn plain_csv(&self) -> CsvReader {
+    fn plain_csv(&self) -> CsvSerDe {
         let is_utf8 = |name: &&str| name.replace('-', "").eq_ignore_ascii_case("utf8");
-        CsvReader {
+        CsvSerDe {
             delimiter: self
                 .byte("field.delim")
                 .or_else(|| self.byte("serialization.format"))
@@ -108,8 +108,8 @@ impl<'a> Settings<'a> {
         }
     }
 
-    fn quoted_csv(&self) -> CsvReader {
-        CsvReader {
+    fn quoted_csv(&self) -> CsvSerDe {
+        CsvSerDe {
             delimiter: self.character("separatorChar").unwrap_or(','),
             quote: self.character("quoteChar").or(Some('"')),
             // The SerDe takes a double quote here to mean its default.
@@ -121,14 +121,14 @@ impl<'a> Settings<'a> {
         }
     }
 
-    fn json(&self, serde: JsonSerde) -> Reader {
+    fn json(&self, serde: JsonLibrary) -> SerDe {
         let time_formats = self.get("timestamp.formats").is_some();
-        if serde != JsonSerde::OpenX {
-            return Reader::Json(JsonReader { serde, time_formats, ..JsonReader::default() });
+        if serde != JsonLibrary::OpenX {
+            return SerDe::Json(JsonSerDe { serde, time_formats, ..JsonSerDe::default() });
         }
         let mappings = (self.serde.iter().chain(self.table))
             .filter_map(|(name, key)| Some((name.strip_prefix(MAPPING)?.to_lowercase(), key.clone())));
-        Reader::Json(JsonReader {
+        SerDe::Json(JsonSerDe {
             serde,
             case_sensitive: !self.flag(CASE_INSENSITIVE, true),
             mappings: mappings.collect(),
@@ -139,8 +139,8 @@ impl<'a> Settings<'a> {
     }
 }
 
-impl Reader {
-    pub fn of(descriptor: &Descriptor, table_parameters: &Parameters) -> Self {
+impl SerDe {
+    pub fn of(descriptor: &StorageDescriptor, table_parameters: &Parameters) -> Self {
         let settings = Settings { serde: &descriptor.serde_parameters, table: table_parameters };
         if descriptor.input_format == classes::CLOUDTRAIL[0] {
             return Self::CloudTrail;
@@ -158,9 +158,9 @@ impl Reader {
             },
             "LazySimpleSerDe" => Self::Csv(settings.plain_csv()),
             "OpenCSVSerde" => Self::Csv(settings.quoted_csv()),
-            "JsonSerDe" if descriptor.serde == classes::OPENX_JSON[2] => settings.json(JsonSerde::OpenX),
-            "JsonSerDe" => settings.json(JsonSerde::Hive),
-            "IonHiveSerDe" => settings.json(JsonSerde::Ion),
+            "JsonSerDe" if descriptor.serde == classes::OPENX_JSON[2] => settings.json(JsonLibrary::OpenX),
+            "JsonSerDe" => settings.json(JsonLibrary::Hive),
+            "IonHiveSerDe" => settings.json(JsonLibrary::Ion),
             "RegexSerDe" => Self::Log(LinePattern::Regex(settings.text("input.regex"))),
             "GrokSerDe" => Self::Log(LinePattern::Grok {
                 pattern: settings.text("input.format"),
@@ -172,19 +172,19 @@ impl Reader {
     }
 
     /// The reader of a new table whose first file this is.
-    pub fn for_file(shape: &Shape, json: reading::JsonOptions) -> Self {
-        match &shape.syntax {
-            Syntax::Parquet => Self::Parquet { by_position: false },
-            Syntax::Orc => Self::Orc { by_position: lacks_names(shape) },
-            Syntax::Avro { .. } => Self::Avro { literal: None },
-            Syntax::Csv(csv) => Self::Csv(CsvReader::for_file(csv)),
-            Syntax::Json(_) => Self::Json(match json.serde {
-                reading::JsonSerde::OpenX => JsonReader { lenient: true, ..JsonReader::default() },
-                reading::JsonSerde::Ion => JsonReader { serde: JsonSerde::Ion, ..JsonReader::default() },
+    pub fn for_file(shape: &FileSchema, json: reading::JsonOptions) -> Self {
+        match &shape.file_format {
+            FileFormat::Parquet => Self::Parquet { by_position: false },
+            FileFormat::Orc => Self::Orc { by_position: lacks_names(shape) },
+            FileFormat::Avro { .. } => Self::Avro { literal: None },
+            FileFormat::Csv(csv) => Self::Csv(CsvSerDe::for_file(csv)),
+            FileFormat::Json(_) => Self::Json(match json.serde {
+                reading::JsonSerde::OpenX => JsonSerDe { lenient: true, ..JsonSerDe::default() },
+                reading::JsonSerde::Ion => JsonSerDe { serde: JsonLibrary::Ion, ..JsonSerDe::default() },
             }),
-            Syntax::CloudTrail => Self::CloudTrail,
-            Syntax::Xml { row_tag } => Self::Xml { row_tag: row_tag.clone() },
-            Syntax::Log { pattern, .. } => Self::Log(pattern.clone()),
+            FileFormat::CloudTrail => Self::CloudTrail,
+            FileFormat::Xml { row_tag } => Self::Xml { row_tag: row_tag.clone() },
+            FileFormat::Log { pattern, .. } => Self::Log(pattern.clone()),
         }
     }
 
@@ -203,16 +203,16 @@ impl Reader {
     }
 
     /// Whether files of this syntax are the kind that the reader is for, whatever their dialect and columns.
-    pub fn is_for(&self, syntax: &Syntax) -> bool {
-        match (self, syntax) {
-            (Self::Log(own), Syntax::Log { pattern, .. }) => own == pattern,
-            (Self::Xml { row_tag: own }, Syntax::Xml { row_tag }) => own == row_tag,
-            _ => self.format() == Some(syntax.format()),
+    pub fn is_for(&self, file_format: &FileFormat) -> bool {
+        match (self, file_format) {
+            (Self::Log(own), FileFormat::Log { pattern, .. }) => own == pattern,
+            (Self::Xml { row_tag: own }, FileFormat::Xml { row_tag }) => own == row_tag,
+            _ => self.format() == Some(file_format.format()),
         }
     }
 
     pub fn is_plain_csv(&self) -> bool {
-        matches!(self, Self::Csv(CsvReader { quote: None, .. }))
+        matches!(self, Self::Csv(CsvSerDe { quote: None, .. }))
     }
 
     /// Whether a partition's columns pair with the table's by name rather than by position.
@@ -221,20 +221,20 @@ impl Reader {
     }
 
     /// What a sampler should verify before it detects anything.
-    pub fn known(&self, columns: &[Column]) -> Known {
+    pub fn read_hint(&self, columns: &[Column]) -> ReadHint {
         match self {
-            &Self::Csv(CsvReader { delimiter, quote, skip_lines, .. }) => {
+            &Self::Csv(CsvSerDe { delimiter, quote, skip_lines, .. }) => {
                 let columns = columns.iter().map(|column| column.name.clone()).collect();
-                Known::Csv { delimiter, quote, skip_lines, columns }
+                ReadHint::Csv { delimiter, quote, skip_lines, columns }
             }
-            Self::Log(pattern) => Known::Log(pattern.clone()),
-            Self::Xml { row_tag } => Known::Xml { row_tag: row_tag.clone() },
-            _ => Known::Nothing,
+            Self::Log(pattern) => ReadHint::Log(pattern.clone()),
+            Self::Xml { row_tag } => ReadHint::Xml { row_tag: row_tag.clone() },
+            _ => ReadHint::Nothing,
         }
     }
 }
 
 /// Whether this is an ORC file that Hive wrote with `_col0`, `_col1`…, which engines refuse to read by name.
-pub fn lacks_names(shape: &Shape) -> bool {
+pub fn lacks_names(shape: &FileSchema) -> bool {
     shape.findings.iter().any(|finding| finding.code == Code::UNNAMED_COLUMNS)
 }

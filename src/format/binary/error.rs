@@ -16,7 +16,7 @@ pub const MAX_METADATA_BYTES: usize = 48 * MIB;
 pub const MAX_TYPES: usize = 10 * MAX_FIELDS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Flaw {
+pub enum DecodeError {
     /// The bytes end before the structure does.
     #[error("is cut short")]
     Short,
@@ -33,7 +33,7 @@ pub enum Flaw {
     TooLong(usize),
 }
 
-impl Flaw {
+impl DecodeError {
     /// The finding, given the part of the file that was being read.
     pub fn in_part(self, part: &str) -> Finding {
         let is_damage = matches!(self, Self::Short | Self::Malformed(_));
@@ -54,28 +54,28 @@ pub struct Budget {
 
 impl Budget {
     /// Counts one type; a column's own is at depth 0.
-    pub fn ty(&mut self, depth: usize) -> Result<(), Flaw> {
+    pub fn ty(&mut self, depth: usize) -> Result<(), DecodeError> {
         self.types += 1;
-        within(depth, MAX_DEPTH, Flaw::TooDeep)?;
-        within(self.types, MAX_TYPES, Flaw::TooManyTypes)
+        within(depth, MAX_DEPTH, DecodeError::TooDeep)?;
+        within(self.types, MAX_TYPES, DecodeError::TooManyTypes)
     }
 
-    pub fn field(&mut self, name: &str) -> Result<(), Flaw> {
+    pub fn field(&mut self, name: &str) -> Result<(), DecodeError> {
         self.fields += 1;
-        within(self.fields, MAX_FIELDS, Flaw::TooManyFields)?;
+        within(self.fields, MAX_FIELDS, DecodeError::TooManyFields)?;
         self.name(name)
     }
 
-    pub fn name(&mut self, name: &str) -> Result<(), Flaw> {
+    pub fn name(&mut self, name: &str) -> Result<(), DecodeError> {
         self.name_bytes += name.len() + 1;
         no_longer(self.name_bytes, MAX_SCHEMA_BYTES)
     }
 }
 
-pub fn within(count: usize, limit: usize, flaw: Flaw) -> Result<(), Flaw> {
+pub fn within(count: usize, limit: usize, flaw: DecodeError) -> Result<(), DecodeError> {
     if count <= limit { Ok(()) } else { Err(flaw) }
 }
 
-pub fn no_longer(bytes: impl TryInto<usize>, limit: usize) -> Result<(), Flaw> {
-    within(bytes.try_into().unwrap_or(usize::MAX), limit, Flaw::TooLong(limit))
+pub fn no_longer(bytes: impl TryInto<usize>, limit: usize) -> Result<(), DecodeError> {
+    within(bytes.try_into().unwrap_or(usize::MAX), limit, DecodeError::TooLong(limit))
 }

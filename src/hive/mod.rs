@@ -3,12 +3,13 @@
 mod cells;
 mod classes;
 mod coercion;
+pub mod ddl;
 mod dialect;
 mod install;
-mod reader;
+mod serde;
 
 pub use cells::Cells;
 pub use classes::open_format;
 pub use coercion::{coerces, converts_text, null_needs_int, reads_null};
 pub use install::{install_open, table_parameters};
-pub use reader::{CsvReader, JsonReader, JsonSerde, Reader, lacks_names};
+pub use serde::{CsvSerDe, JsonLibrary, JsonSerDe, SerDe, lacks_names};
