@@ -19,6 +19,7 @@ mod text;
 mod values;
 mod xml;
 
+pub use codec::is_extension as is_codec_extension;
 pub use driver::read;
 pub use file_schema::{
     Classified, Compression, CsvFormat, FileField, FileFormat, FileSchema, FileType, Framing, LinePattern,

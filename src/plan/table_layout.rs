@@ -83,9 +83,8 @@ fn tally<T, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K)
 
 /// The last extension that is not a codec's; empty for a name whose dots only separate ids.
 fn extension(path: &S3Path) -> String {
-    const CODECS: [&str; 7] = ["gz", "gzip", "zst", "zstd", "bz2", "snappy", "lz4"];
     let name = path.file_name().to_ascii_lowercase();
-    let last = name.split('.').skip(1).filter(|part| !CODECS.contains(part)).last();
+    let last = name.split('.').skip(1).filter(|part| !crate::format::is_codec_extension(part)).last();
     last.filter(|part| part.len() <= 8 && part.chars().all(|c| c.is_ascii_alphabetic()))
         .unwrap_or_default()
         .to_owned()

@@ -53,6 +53,6 @@ fn record(text: &str, what: &str) -> Result<Schema, String> {
     match parse(text) {
         Ok(record @ Schema::Record(_)) => Ok(record),
         Ok(_) => Err(format!("the {what} is not a record")),
-        Err(flaw) => Err(format!("the {what} {flaw}")),
+        Err(error) => Err(format!("the {what} {error}")),
     }
 }

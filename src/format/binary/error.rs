@@ -15,13 +15,16 @@ pub const MAX_METADATA_BYTES: usize = 48 * MIB;
 /// Most types in one schema, counting the unnamed ones inside arrays, maps and unions.
 pub const MAX_TYPES: usize = 10 * MAX_FIELDS;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DecodeError {
     /// The bytes end before the structure does.
     #[error("is cut short")]
     Short,
     #[error("is damaged: {0}")]
     Malformed(&'static str),
+    /// A library refuses the bytes, for this reason.
+    #[error("is damaged: {0}")]
+    Refused(String),
     #[error("nests more than {MAX_DEPTH} levels deep")]
     TooDeep,
     #[error("has more than {MAX_FIELDS} columns and struct fields")]
@@ -34,9 +37,15 @@ pub enum DecodeError {
 }
 
 impl DecodeError {
+    /// A library's message may repeat any text from the file, so it is cut short and its control characters go.
+    pub fn refused(reason: impl ToString) -> Self {
+        let reason = reason.to_string();
+        Self::Refused(reason.trim_end_matches('.').chars().filter(|c| !c.is_control()).take(200).collect())
+    }
+
     /// The finding, given the part of the file that was being read.
     pub fn in_part(self, part: &str) -> Finding {
-        let is_damage = matches!(self, Self::Short | Self::Malformed(_));
+        let is_damage = matches!(self, Self::Short | Self::Malformed(_) | Self::Refused(_));
         Finding::new(
             if is_damage { Code::CORRUPT_FILE } else { Code::LIMIT_EXCEEDED },
             format!("The {part} {self}."),
@@ -72,8 +81,8 @@ impl Budget {
     }
 }
 
-pub fn within(count: usize, limit: usize, flaw: DecodeError) -> Result<(), DecodeError> {
-    if count <= limit { Ok(()) } else { Err(flaw) }
+pub fn within(count: usize, limit: usize, error: DecodeError) -> Result<(), DecodeError> {
+    if count <= limit { Ok(()) } else { Err(error) }
 }
 
 pub fn no_longer(bytes: impl TryInto<usize>, limit: usize) -> Result<(), DecodeError> {

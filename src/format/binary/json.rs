@@ -1,107 +1,53 @@
-//! Schemas written as JSON. A level of types takes up to four levels of JSON, so the libraries' own depth
-//! limits would refuse schemas that are within ours.
+//! Parses the schemas that Avro, Iceberg and Delta write as JSON.
 
-use std::borrow::Cow;
+use serde::Deserialize;
+use serde_json::Value;
 
-use jiter::{Jiter, JiterError, JsonValue, Peek};
-
-use super::error::{DecodeError, MAX_SCHEMA_BYTES, no_longer, within};
+use super::error::{DecodeError, MAX_SCHEMA_BYTES, MAX_TYPES, no_longer, within};
 use crate::schema::MAX_DEPTH;
 
+/// A level of types takes up to four levels of JSON, so serde_json's own limit of 128 would refuse schemas
+/// that are within ours.
 const MAX_JSON_DEPTH: usize = 4 * (MAX_DEPTH + 2);
-/// The key whose value is data and not schema. It is kept as a string of JSON.
-pub const VERBATIM: &str = "default";
+/// A parsed value takes some 100 bytes, however short its text is.
+const MAX_VALUES: usize = 3 * MAX_TYPES;
 
-pub enum Json<'a> {
-    Str(Cow<'a, str>),
-    Int(i64),
-    Array(Vec<Self>),
-    Object(Vec<(&'static str, Self)>),
-    Other,
-}
-
-impl From<JiterError> for DecodeError {
-    fn from(_: JiterError) -> Self {
-        Self::Malformed("the schema is not valid JSON")
-    }
-}
-
-/// Parses `text`, keeping of each object only these keys.
-pub fn parse<'a>(text: &'a str, keys: &[&'static str]) -> Result<Json<'a>, DecodeError> {
+pub fn parse(text: &str) -> Result<Value, DecodeError> {
     no_longer(text.len(), MAX_SCHEMA_BYTES)?;
-    let mut jiter = Jiter::new(text.as_bytes()).with_allow_inf_nan();
-    let first = jiter.peek()?;
-    let json = value(&mut jiter, first, keys, 0)?;
-    jiter.finish()?;
-    Ok(json)
+    let json = bounded(text.as_bytes())?;
+    let mut parser = serde_json::Deserializer::from_slice(&json);
+    parser.disable_recursion_limit();
+    let value = Value::deserialize(&mut parser).and_then(|value| parser.end().map(|()| value));
+    value.map_err(|_| DecodeError::Malformed("the schema is not valid JSON"))
 }
 
-fn value<'a>(
-    jiter: &mut Jiter<'a>,
-    first: Peek,
-    keys: &[&'static str],
-    depth: usize,
-) -> Result<Json<'a>, DecodeError> {
-    within(depth, MAX_JSON_DEPTH, DecodeError::TooDeep)?;
-    match first {
-        Peek::Array => {
-            let (mut items, mut next) = (Vec::new(), jiter.known_array()?);
-            while let Some(first) = next {
-                items.push(value(jiter, first, keys, depth + 1)?);
-                next = jiter.array_step()?;
-            }
-            Ok(Json::Array(items))
-        }
-        Peek::Object => {
-            let kept = |key: &str| keys.iter().copied().find(|known| *known == key);
-            let (mut members, mut next) = (Vec::new(), jiter.known_object()?.map(kept));
-            while let Some(key) = next {
-                let first = jiter.peek()?;
-                match key {
-                    Some(VERBATIM) => {
-                        let start = jiter.current_index();
-                        jiter.known_skip(first)?;
-                        let text = String::from_utf8_lossy(jiter.slice_to_current(start));
-                        members.push((VERBATIM, Json::Str(text)));
-                    }
-                    Some(key) => members.push((key, value(jiter, first, keys, depth + 1)?)),
-                    None => jiter.known_skip(first)?,
+/// Checks the depth and the number of values. Also replaces `NaN` and `Infinity` by `null`: they are not JSON,
+/// but Python's Avro writers state them as defaults.
+fn bounded(mut text: &[u8]) -> Result<Vec<u8>, DecodeError> {
+    let mut json = Vec::with_capacity(text.len());
+    let (mut depth, mut values, mut in_string) = (0usize, 0, false);
+    while let Some(&byte) = text.first() {
+        let mut length = 1;
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => length = text.len().min(2),
+            _ if in_string => {}
+            b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' => values += 1,
+            _ => {
+                let words: [&[u8]; 3] = [b"NaN", b"Infinity", b"-Infinity"];
+                if let Some(rest) = words.into_iter().find_map(|word| text.strip_prefix(word)) {
+                    json.extend(b"null");
+                    text = rest;
+                    continue;
                 }
-                next = jiter.next_key()?.map(kept);
             }
-            Ok(Json::Object(members))
         }
-        _ => Ok(match jiter.known_value(first)? {
-            JsonValue::Str(text) => Json::Str(text),
-            JsonValue::Int(number) => Json::Int(number),
-            _ => Json::Other,
-        }),
+        within(depth, MAX_JSON_DEPTH, DecodeError::TooDeep)?;
+        within(values, MAX_VALUES, DecodeError::TooManyTypes)?;
+        json.extend(&text[..length]);
+        text = &text[length..];
     }
-}
-
-/// The members of an object by key and type. Anything but an object has none.
-pub trait Members<'a> {
-    fn member(&self, key: &str) -> Option<&Json<'a>>;
-
-    fn text<'s>(&'s self, key: &str) -> Option<&'s str>
-    where
-        'a: 's,
-    {
-        if let Json::Str(text) = self.member(key)? { Some(text) } else { None }
-    }
-
-    fn integer(&self, key: &str) -> Option<i64> {
-        if let Json::Int(number) = self.member(key)? { Some(*number) } else { None }
-    }
-
-    fn list(&self, key: &str) -> Option<&[Json<'a>]> {
-        if let Json::Array(items) = self.member(key)? { Some(items) } else { None }
-    }
-}
-
-impl<'a> Members<'a> for Json<'a> {
-    fn member(&self, key: &str) -> Option<&Json<'a>> {
-        let Json::Object(members) = self else { return None };
-        members.iter().rfind(|(name, _)| *name == key).map(|(_, value)| value)
-    }
+    Ok(json)
 }

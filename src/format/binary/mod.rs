@@ -6,8 +6,8 @@ mod cursor;
 pub(super) mod error;
 pub(super) mod json;
 mod orc;
-mod outline;
 mod parquet;
+mod schema_builder;
 
 use super::{ByteRange, Reading, Sample};
 use crate::{
@@ -49,7 +49,7 @@ pub fn read(format: Format, sample: &Sample) -> Reading {
         Format::Avro => ("Avro header", avro::read(sample)),
         _ => return unreadable(Code::UNKNOWN_FORMAT, format!("A {format} file states no schema.")),
     };
-    reading.unwrap_or_else(|flaw| Reading::Unreadable(flaw.in_part(part)))
+    reading.unwrap_or_else(|error| Reading::Unreadable(error.in_part(part)))
 }
 
 fn unreadable(code: Code, message: impl Into<String>) -> Reading {

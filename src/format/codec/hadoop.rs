@@ -1,6 +1,6 @@
 //! Hadoop's framing of Snappy and LZ4: each block is its plain length, then chunks that each have a length.
 
-use std::io::{self, Cursor, ErrorKind, Read};
+use std::io::{self, BufRead, Cursor, ErrorKind, Read};
 
 use crate::format::Compression;
 
@@ -10,23 +10,24 @@ const MAX_BLOCK_BYTES: usize = 16 * 1024 * 1024;
 /// The framing has no magic bytes, so the first chunk is tried under each codec.
 pub fn detect(head: &[u8], named: Compression) -> Option<Compression> {
     let codecs = [Compression::Snappy, Compression::Lz4];
-    // The first length is small, and no text starts with these bytes.
+    // The stream starts with a big-endian length, whose first byte is too low to be text.
     head.first().filter(|&&byte| byte <= 7)?;
     let decodes =
         |&codec: &Compression| head[0] == 0 && Blocks::new(codec, head).next_chunk().is_ok_and(|more| more);
     codecs.into_iter().find(decodes).or(codecs.contains(&named).then_some(named))
 }
 
-pub struct Blocks<'a> {
+/// Decompresses one chunk at a time.
+pub struct Blocks<R> {
     codec: Compression,
-    input: &'a [u8],
+    input: R,
     /// Plain bytes that the current block still owes.
     owed: usize,
     chunk: Cursor<Vec<u8>>,
 }
 
-impl<'a> Blocks<'a> {
-    pub fn new(codec: Compression, input: &'a [u8]) -> Self {
+impl<R: BufRead> Blocks<R> {
+    pub fn new(codec: Compression, input: R) -> Self {
         Self { codec, input, owed: 0, chunk: Cursor::default() }
     }
 
@@ -41,20 +42,23 @@ impl<'a> Blocks<'a> {
     /// False at the end of the input.
     fn next_chunk(&mut self) -> io::Result<bool> {
         while self.owed == 0 {
-            if self.input.is_empty() {
+            if self.input.fill_buf()?.is_empty() {
                 return Ok(false);
             }
             self.owed = self.length()?;
         }
         let length = self.length()?;
-        let packed = self.input.split_off(..length).ok_or(ErrorKind::UnexpectedEof)?;
+        let mut packed = Vec::new();
+        if self.input.by_ref().take(length as u64).read_to_end(&mut packed)? < length {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
         // Neither codec packs more than 255 bytes into one.
         let mut plain = vec![0; self.owed.min(packed.len().saturating_mul(255))];
         let written = match self.codec {
             Compression::Snappy => {
-                snap::raw::Decoder::new().decompress(packed, &mut plain).map_err(io::Error::other)
+                snap::raw::Decoder::new().decompress(&packed, &mut plain).map_err(io::Error::other)
             }
-            _ => lz4_flex::block::decompress_into(packed, &mut plain).map_err(io::Error::other),
+            _ => lz4_flex::block::decompress_into(&packed, &mut plain).map_err(io::Error::other),
         }?;
         if written == 0 {
             return Err(io::Error::other("a chunk is empty"));
@@ -66,7 +70,7 @@ impl<'a> Blocks<'a> {
     }
 }
 
-impl Read for Blocks<'_> {
+impl<R: BufRead> Read for Blocks<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.chunk.position() == self.chunk.get_ref().len() as u64 && !self.next_chunk()? {
             return Ok(0);

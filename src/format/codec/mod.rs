@@ -3,7 +3,7 @@
 mod hadoop;
 mod opaque;
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
 use hadoop::Blocks;
 pub use opaque::refusal;
@@ -21,6 +21,16 @@ const EXTENSIONS: [(Compression, &str); 6] = [
     (Compression::Deflate, ".deflate"),
 ];
 
+/// Spellings that people use for a codec and that engines do not know.
+const OTHER_EXTENSIONS: [&str; 2] = [".gzip", ".zstd"];
+
+/// Whether this part of a file's name, in lower case and without its dot, stands for a codec.
+pub fn is_extension(part: &str) -> bool {
+    let known = EXTENSIONS.iter().map(|(_, extension)| extension);
+    known.chain(&OTHER_EXTENSIONS).any(|extension| extension[1..] == *part)
+}
+
+/// The codec with which engines would read a file of this name.
 pub fn named_by(file_name: &str) -> Compression {
     EXTENSIONS
         .iter()
@@ -35,6 +45,7 @@ pub struct Codec {
     own_frames: bool,
 }
 
+/// Why decompressing a sample stopped.
 #[derive(Debug)]
 pub enum End {
     /// The output reached its limit.
@@ -74,21 +85,23 @@ impl Codec {
             _ if output.len() > limit => End::Full,
             Ok(_) => End::Clean,
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => End::Starved,
-            Err(error) => {
-                let (code, state) = match error.kind() {
-                    io::ErrorKind::FileTooLarge => (Code::LIMIT_EXCEEDED, "past a limit"),
-                    _ => (Code::CORRUPT_FILE, "damaged"),
-                };
-                End::Failed(Finding::new(
-                    code,
-                    format!("The {} stream is {state}: {error}.", self.compression),
-                ))
-            }
+            Err(error) => End::Failed(self.damage(&error)),
         };
         (output, end)
     }
 
-    fn reader<'a>(self, input: &'a [u8]) -> io::Result<Box<dyn Read + 'a>> {
+    /// The finding for an error of [`Self::reader`] that did not come from its input.
+    pub fn damage(self, error: &io::Error) -> Finding {
+        let (code, state) = match error.kind() {
+            io::ErrorKind::UnexpectedEof => (Code::CORRUPT_FILE, "cut short".to_owned()),
+            io::ErrorKind::FileTooLarge => (Code::LIMIT_EXCEEDED, format!("past a limit: {error}")),
+            _ => (Code::CORRUPT_FILE, format!("damaged: {error}")),
+        };
+        Finding::new(code, format!("The {} stream is {state}.", self.compression))
+    }
+
+    /// The decompressed bytes, as a stream.
+    pub fn reader<'a>(self, input: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
         Ok(match self.compression {
             Compression::None => Box::new(input),
             Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),

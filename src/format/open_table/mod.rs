@@ -28,7 +28,7 @@ pub fn iceberg_schema(metadata: &[u8]) -> Result<OpenSchema, Finding> {
     } else {
         iceberg_columns(metadata)
     };
-    let columns = columns.map_err(|flaw| flaw.in_part("Iceberg metadata"))?;
+    let columns = columns.map_err(|error| error.in_part("Iceberg metadata"))?;
     Ok(OpenSchema { columns, partitioned_by: Vec::new() })
 }
 
@@ -80,7 +80,7 @@ pub fn delta_schema(commit: &[u8]) -> Result<Option<OpenSchema>, Finding> {
     let is_candidate = |line: &&[u8]| memchr::memmem::find(line, br#""metaData""#).is_some();
     let mut lines = commit.split(|byte| *byte == b'\n').filter(is_candidate);
     let schema = lines.find_map(|line| delta_action(line).transpose()).transpose();
-    schema.map_err(|flaw| flaw.in_part("schema in the Delta commit"))
+    schema.map_err(|error| error.in_part("schema in the Delta commit"))
 }
 
 fn delta_action(line: &[u8]) -> Result<Option<OpenSchema>, DecodeError> {
@@ -106,6 +106,12 @@ fn delta_action(line: &[u8]) -> Result<Option<OpenSchema>, DecodeError> {
     let Some(metadata) = metadata else { return Ok(None) };
     let partitioned_by = metadata.partition_columns.iter().map(|name| name.to_lowercase()).collect();
     Ok(Some(OpenSchema { columns: types::columns(&metadata.schema_string)?, partitioned_by }))
+}
+
+impl From<jiter::JiterError> for DecodeError {
+    fn from(_: jiter::JiterError) -> Self {
+        Self::Malformed("the schema is not valid JSON")
+    }
 }
 
 fn not_json(error: serde_json::Error) -> DecodeError {

@@ -1,10 +1,12 @@
 //! The JSON schemas of Iceberg and Delta as Glue columns. Engines take the types from the table's own metadata,
 //! so a type that Hive lacks is shown as the nearest that it has.
 
+use serde_json::Value;
+
 use crate::{
     format::binary::{
         error::{Budget, DecodeError},
-        json::{self, Json, Members},
+        json,
     },
     model::Column,
     schema::{Field, Type, names},
@@ -17,31 +19,30 @@ const VALUE: [&str; 2] = ["value", "valueType"];
 const INCOMPLETE: DecodeError = DecodeError::Malformed("a type in the schema is incomplete");
 
 pub fn columns(schema: &str) -> Result<Vec<Column>, DecodeError> {
-    let keys = [&["name", "type", "fields", "sqlType"][..], &ELEMENT, &KEY, &VALUE].concat();
-    let fields = fields(&json::parse(schema, &keys)?, 0, &mut Budget::default())?;
+    let fields = fields(&json::parse(schema)?, 0, &mut Budget::default())?;
     Ok(fields.into_iter().map(|field| Column::new(field.name, field.ty)).collect())
 }
 
-fn fields(parent: &Json, depth: usize, budget: &mut Budget) -> Result<Vec<Field>, DecodeError> {
-    let field = |json: &Json| {
-        let name = json.text("name").ok_or(INCOMPLETE)?;
+fn fields(parent: &Value, depth: usize, budget: &mut Budget) -> Result<Vec<Field>, DecodeError> {
+    let field = |json: &Value| {
+        let name = json["name"].as_str().ok_or(INCOMPLETE)?;
         budget.field(name)?;
         // A type string cannot quote the name of a struct's field.
         let name = if depth == 0 { name.to_lowercase() } else { names::plain(name) };
         let name = if name.is_empty() { "_".to_owned() } else { name };
-        Ok(Field::new(name, ty(json.member("type"), depth, budget)?))
+        Ok(Field::new(name, ty(json.get("type"), depth, budget)?))
     };
-    parent.list("fields").ok_or(INCOMPLETE)?.iter().map(field).collect()
+    parent["fields"].as_array().ok_or(INCOMPLETE)?.iter().map(field).collect()
 }
 
-fn ty(json: Option<&Json>, depth: usize, budget: &mut Budget) -> Result<Type, DecodeError> {
+fn ty(json: Option<&Value>, depth: usize, budget: &mut Budget) -> Result<Type, DecodeError> {
     budget.ty(depth)?;
     let json = json.ok_or(INCOMPLETE)?;
-    if let Json::Str(name) = json {
+    if let Value::String(name) = json {
         return Ok(scalar(name));
     }
-    let mut inner = |keys: [&str; 2]| ty(keys.iter().find_map(|key| json.member(key)), depth + 1, budget);
-    Ok(match json.text("type").ok_or(INCOMPLETE)? {
+    let mut inner = |keys: [&str; 2]| ty(keys.iter().find_map(|key| json.get(key)), depth + 1, budget);
+    Ok(match json["type"].as_str().ok_or(INCOMPLETE)? {
         "list" | "array" => Type::Array(Box::new(inner(ELEMENT)?)),
         "map" => Type::Map(Box::new(inner(KEY)?), Box::new(inner(VALUE)?)),
         "udt" => inner(["sqlType"; 2])?,

@@ -27,7 +27,7 @@ const REFUSED: &[(&str, &str)] = &[
     ("uniform_encryption", "[encrypted-file]"),
     ("testTimestamp", "[unsupported-schema]"),
     ("testWithoutCompressionBlockSize", "[unsupported-schema]"),
-    ("testLzo", "x:bigint,y:int,z:bigint [unsupported-codec]"),
+    ("testLzo", "[unsupported-codec]"),
     ("zero.orc", "Empty"),
     ("syncInMeta", "ID:bigint,First:string,Last:string,Phone:string,Age:int"),
     ("test.avro12", "[unknown-format]"),

@@ -40,7 +40,6 @@ fn special_layouts_get_a_finding() {
 #[test]
 fn footers_give_types_or_findings() {
     let column = |kind| [ty(12, &[1]), ty(kind, &[])].concat();
-    let lzo = [&[17 + column(3).len() as u8][..], &column(3), b"\x11\x00\x00"].concat();
     for (codec, footer, expected) in [
         (0, column(16), "c1:string"),
         (0, column(13), "c1:?"),
@@ -53,7 +52,7 @@ fn footers_give_types_or_findings() {
         (0, ty(12, &[0]), "[corrupt-file]"),
         (0, ty(12, &[7]), "[corrupt-file]"),
         (1, chunk(b"not deflate"), "[corrupt-file]"),
-        (3, chunk(&lzo), "c1:int [unsupported-codec]"),
+        (3, column(3), "[unsupported-codec]"),
         (6, column(3), "[unsupported-codec]"),
     ] {
         assert_eq!(summary("a.orc", &file(codec, &footer)), expected);
@@ -69,14 +68,12 @@ fn limits_are_named() {
     let mut deflate = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::fast());
     deflate.write_all(&[0; 1 << 20]).unwrap();
     let bomb = |codec, block: &[u8]| file(codec, &chunk(block).repeat(1000));
-    let lzo = [&b"\x12a\x20"[..], &[0; 4000], b"\x01\x00\x00\x11\x00\x00"].concat();
     for (file, expected) in [
         (chain(10, 65), "nests more than 64 levels deep"),
         (chain(11, 60), "has more than 100000 types"),
         (chain(12, 60), "has more than 10000 columns and struct fields"),
         (bomb(1, &deflate.finish().unwrap()), "is longer than 32 MiB"),
         (bomb(2, &varint(4_000_000_000)), "is longer than 32 MiB"),
-        (bomb(3, &lzo), "is longer than 32 MiB"),
         (bomb(5, &zstd::encode_all(&[0; 1 << 20][..], 1).unwrap()), "is longer than 32 MiB"),
     ] {
         assert_eq!(refusal("a.orc", &file), format!("limit-exceeded: The ORC footer {expected}."));

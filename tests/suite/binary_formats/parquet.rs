@@ -169,7 +169,7 @@ fn files_that_would_fail_a_query_are_held() {
 
 #[test]
 fn limits_are_named() {
-    let (group, leaf) = (&b"\x48\x01g\x15\x02\x00"[..], &b"\x15\x02\x38\x01x\x00"[..]);
+    let (group, leaf) = (&b"\x35\x00\x18\x01g\x15\x02\x00"[..], &b"\x15\x02\x25\x00\x18\x01x\x00"[..]);
     let nested = |levels: usize| around(&footer_of(levels + 2, &[&group.repeat(levels + 1), leaf].concat()));
     let wide = |columns: usize| {
         let root = [b"\x48\x01m\x15", &varint(2 * columns as u64)[..], b"\x00"].concat();
@@ -183,7 +183,12 @@ fn limits_are_named() {
         (nested(90_000), "limit-exceeded: The Parquet footer nests more than 64 levels deep."),
         (wide(10_001), "limit-exceeded: The Parquet footer has more than 10000 columns and struct fields."),
         (long, "limit-exceeded: The Parquet footer is longer than 32 MiB."),
-        (around(&footer_of(usize::MAX, leaf)[..18]), "corrupt-file: The Parquet footer is cut short."),
+        (around(&footer_of(usize::MAX, leaf)[..20]), "corrupt-file: The Parquet footer is cut short."),
+        // The crate would read this string as a number, and its content as further fields.
+        (
+            around(&footer_of(1, b"\x18\x01x\x00")),
+            "corrupt-file: The Parquet footer is damaged: a value has the wrong type.",
+        ),
         (around(&[0x1c; 50_000]), "corrupt-file: The Parquet footer is damaged: it nests without end."),
     ] {
         assert_eq!(refusal("a.parquet", &file), expected);

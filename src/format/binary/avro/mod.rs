@@ -1,4 +1,7 @@
 //! Avro container files: the magic bytes, a map that holds the schema, and a marker that also ends each block.
+//!
+//! The `apache-avro` crate is not used because its schema resolution differs from that of Hive and Trino: it calls
+//! timestamps in microseconds and in milliseconds compatible, and it refuses a record that was renamed.
 
 mod cover;
 mod parse;
@@ -19,7 +22,7 @@ use super::{
     cursor::Cursor,
     error::{DecodeError, MAX_SCHEMA_BYTES, no_longer},
     need,
-    outline::Outline,
+    schema_builder::SchemaBuilder,
     unreadable,
 };
 use crate::{
@@ -55,16 +58,16 @@ pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
         let message = "The rows of the Avro file are not records of named fields.";
         return Ok(unreadable(Code::UNSUPPORTED_SCHEMA, message));
     };
-    let mut outline = Outline::default();
+    let mut builder = SchemaBuilder::default();
     if sample.tail().last_chunk::<MARKER_BYTES>().is_some_and(|end| end != header.marker) {
-        outline.report(Finding::new(Code::CORRUPT_FILE, "The last block of the Avro file is cut short."));
+        builder.report(Finding::new(Code::CORRUPT_FILE, "The last block of the Avro file is cut short."));
     }
     if !ATHENA_CODECS.contains(&header.codec) {
-        outline.report_codec("Avro", &quoted(header.codec));
+        builder.report_codec("Avro", &quoted(header.codec));
     }
-    let fields = types::fields(&record, 0, &mut outline)?;
+    let fields = types::fields(&record, 0, &mut builder)?;
     let has_rows = sample.size() > header.length as u64;
-    Ok(outline.finish(FileFormat::Avro { schema: header.schema.to_owned() }, fields, has_rows))
+    Ok(builder.finish(FileFormat::Avro { schema: header.schema.to_owned() }, fields, has_rows))
 }
 
 fn header(bytes: &[u8]) -> Result<Header<'_>, DecodeError> {

@@ -3,38 +3,22 @@
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet, HashSetExt};
+use serde_json::Value;
 
 use super::schema::{Enum, Field, Fixed, Logical, Name, Primitive, Record, Schema};
 use crate::{
     format::binary::{
         error::{Budget, DecodeError},
-        json::{self, Json, Members, VERBATIM},
-        outline::decimal_type,
+        json,
+        schema_builder::decimal_type,
     },
     schema::Type,
 };
 
-const KEYS: &[&str] = &[
-    "name",
-    "type",
-    VERBATIM,
-    "doc",
-    "fields",
-    "items",
-    "values",
-    "namespace",
-    "symbols",
-    "size",
-    "logicalType",
-    "precision",
-    "scale",
-    "maxLength",
-    "aliases",
-];
 const INCOMPLETE: DecodeError = DecodeError::Malformed("a type in the schema lacks a required attribute");
 
 pub fn parse(text: &str) -> Result<Schema, DecodeError> {
-    Parser::default().schema(&json::parse(text, KEYS)?, "", 0)
+    Parser::default().schema(&json::parse(text)?, "", 0)
 }
 
 #[derive(Default)]
@@ -45,26 +29,26 @@ struct Parser {
 
 impl Parser {
     /// The root is at level 0, and so a column at level 1.
-    fn schema(&mut self, json: &Json, namespace: &str, level: usize) -> Result<Schema, DecodeError> {
-        let Json::Array(branches) = json else { return self.single(json, namespace, level) };
+    fn schema(&mut self, json: &Value, namespace: &str, level: usize) -> Result<Schema, DecodeError> {
+        let Value::Array(branches) = json else { return self.single(json, namespace, level) };
         let branches = branches.iter().map(|branch| self.single(branch, namespace, level));
         branches.collect::<Result<_, _>>().map(Schema::Union)
     }
 
-    fn single(&mut self, json: &Json, namespace: &str, level: usize) -> Result<Schema, DecodeError> {
+    fn single(&mut self, json: &Value, namespace: &str, level: usize) -> Result<Schema, DecodeError> {
         self.budget.ty(level.saturating_sub(1))?;
         let kind = match json {
-            Json::Str(name) => name,
-            _ => json.text("type").ok_or(INCOMPLETE)?,
+            Value::String(name) => name,
+            _ => json["type"].as_str().ok_or(INCOMPLETE)?,
         };
         if let Ok(primitive) = kind.parse() {
             return Ok(Schema::Primitive(primitive, logical(json, Some(primitive))));
         }
-        let mut inner = |key| self.schema(json.member(key).ok_or(INCOMPLETE)?, namespace, level + 1);
+        let mut inner = |key| self.schema(json.get(key).ok_or(INCOMPLETE)?, namespace, level + 1);
         match (json, kind) {
-            (Json::Object(_), "array") => Ok(Schema::Array(Box::new(inner("items")?))),
-            (Json::Object(_), "map") => Ok(Schema::Map(Box::new(inner("values")?))),
-            (Json::Object(_), "record" | "error" | "enum" | "fixed") => {
+            (Value::Object(_), "array") => Ok(Schema::Array(Box::new(inner("items")?))),
+            (Value::Object(_), "map") => Ok(Schema::Map(Box::new(inner("values")?))),
+            (Value::Object(_), "record" | "error" | "enum" | "fixed") => {
                 self.define(json, kind, namespace, level)
             }
             _ => {
@@ -80,17 +64,19 @@ impl Parser {
 
     fn define(
         &mut self,
-        json: &Json,
+        json: &Value,
         kind: &str,
         namespace: &str,
         level: usize,
     ) -> Result<Schema, DecodeError> {
-        let full =
-            full_name(json.text("name").ok_or(INCOMPLETE)?, json.text("namespace").unwrap_or(namespace));
+        let full = full_name(
+            json["name"].as_str().ok_or(INCOMPLETE)?,
+            json["namespace"].as_str().unwrap_or(namespace),
+        );
         let namespace = full.rsplit_once('.').map_or("", |(namespace, _)| namespace);
         let mut name = Name { full: full.clone(), aliases: Vec::new() };
         self.budget.name(&full)?;
-        for alias in texts(json.list("aliases")) {
+        for alias in texts(json["aliases"].as_array()) {
             self.budget.name(namespace)?;
             name.aliases.push(full_name(&alias, namespace));
         }
@@ -98,13 +84,14 @@ impl Parser {
             return Err(DecodeError::Malformed("the schema defines one name twice"));
         }
         let schema = match kind {
-            "enum" => Schema::Enum(Rc::new(Enum { name, symbols: texts(json.list("symbols")) })),
+            "enum" => Schema::Enum(Rc::new(Enum { name, symbols: texts(json["symbols"].as_array()) })),
             "fixed" => {
-                let size = json.integer("size").filter(|size| *size >= 0).ok_or(INCOMPLETE)?;
+                let size = json["size"].as_i64().filter(|size| *size >= 0).ok_or(INCOMPLETE)?;
                 Schema::Fixed(Rc::new(Fixed { name, size, logical: logical(json, None) }))
             }
             _ => {
-                let fields = self.fields(json.list("fields").ok_or(INCOMPLETE)?, namespace, level + 1)?;
+                let fields =
+                    self.fields(json["fields"].as_array().ok_or(INCOMPLETE)?, namespace, level + 1)?;
                 Schema::Record(Rc::new(Record { name, fields }))
             }
         };
@@ -112,20 +99,21 @@ impl Parser {
         Ok(schema)
     }
 
-    fn fields(&mut self, list: &[Json], namespace: &str, level: usize) -> Result<Vec<Field>, DecodeError> {
+    fn fields(&mut self, list: &[Value], namespace: &str, level: usize) -> Result<Vec<Field>, DecodeError> {
         let mut names = HashSet::with_capacity(list.len());
         let mut fields = Vec::with_capacity(list.len());
         for json in list {
-            let name = json.text("name").ok_or(INCOMPLETE)?;
+            let name = json["name"].as_str().ok_or(INCOMPLETE)?;
             self.budget.field(name)?;
             if !names.insert(name) {
                 return Err(DecodeError::Malformed("a record has two fields of one name"));
             }
-            let schema = self.schema(json.member("type").ok_or(INCOMPLETE)?, namespace, level)?;
-            let [default, doc] = [VERBATIM, "doc"].map(|key| json.text(key).map(str::to_owned));
+            let schema = self.schema(json.get("type").ok_or(INCOMPLETE)?, namespace, level)?;
+            let default = json.get("default").map(Value::to_string);
+            let doc = json["doc"].as_str().map(str::to_owned);
             fields.push(Field {
                 name: name.to_owned(),
-                aliases: texts(json.list("aliases")),
+                aliases: texts(json["aliases"].as_array()),
                 schema,
                 default,
                 doc,
@@ -171,9 +159,8 @@ fn charge_name(name: &Name, budget: &mut Budget) -> Result<(), DecodeError> {
     name.aliases.iter().chain([&name.full]).try_for_each(|name| budget.name(name))
 }
 
-fn texts(list: Option<&[Json]>) -> Vec<String> {
-    let text = |json: &Json| if let Json::Str(text) = json { Some(text.to_string()) } else { None };
-    list.unwrap_or_default().iter().filter_map(text).collect()
+fn texts(list: Option<&Vec<Value>>) -> Vec<String> {
+    list.into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
 fn full_name(name: &str, namespace: &str) -> String {
@@ -185,11 +172,11 @@ fn full_name(name: &str, namespace: &str) -> String {
 }
 
 /// The logical type of a primitive or, given none, of a fixed.
-fn logical(json: &Json, base: Option<Primitive>) -> Logical {
+fn logical(json: &Value, base: Option<Primitive>) -> Logical {
     use Primitive::{Bytes, Int, Long, String};
-    let Some(name) = json.text("logicalType") else { return Logical::None };
-    let length = || json.integer("maxLength").and_then(|length| length.try_into().ok());
-    let decimal = || decimal_type(json.integer("precision")?, json.integer("scale").unwrap_or(0));
+    let Some(name) = json["logicalType"].as_str() else { return Logical::None };
+    let length = || json["maxLength"].as_i64().and_then(|length| length.try_into().ok());
+    let decimal = || decimal_type(json["precision"].as_i64()?, json["scale"].as_i64().unwrap_or(0));
     match (base, name) {
         (Some(Int), "date") => Logical::Hive(Type::Date),
         (Some(Long), "timestamp-millis") => Logical::Hive(Type::Timestamp),

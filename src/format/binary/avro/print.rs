@@ -86,7 +86,6 @@ impl<'a> Printer<'a> {
 
     fn field(&mut self, field: &'a Field) -> Value {
         let mut json = object([("name", field.name.as_str().into()), ("type", self.schema(&field.schema))]);
-        // Some writers state NaN, which is not JSON, as a default.
         json["default"] = field.default.as_ref().and_then(|text| text.parse().ok()).unwrap_or_default();
         if let Some(doc) = &field.doc {
             json["doc"] = doc.as_str().into();

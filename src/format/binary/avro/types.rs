@@ -7,27 +7,31 @@ use crate::{
         FileField, FileType,
         binary::{
             error::DecodeError,
-            outline::{Outline, map, unsupported},
+            schema_builder::{SchemaBuilder, map, unsupported},
         },
     },
     schema::Type,
 };
 
-pub fn fields(record: &Record, depth: usize, outline: &mut Outline) -> Result<Vec<FileField>, DecodeError> {
+pub fn fields(
+    record: &Record,
+    depth: usize,
+    builder: &mut SchemaBuilder,
+) -> Result<Vec<FileField>, DecodeError> {
     let mut fields = Vec::with_capacity(record.fields.len());
     for field in &record.fields {
-        fields.push(outline.field(&field.name, depth, |outline| {
-            let ty = file_type(&field.schema, depth, outline)?;
+        fields.push(builder.field(&field.name, depth, |builder| {
+            let ty = file_type(&field.schema, depth, builder)?;
             Ok(if is_valid_name(&field.name) { ty } else { unsupported("a name that Avro does not allow") })
         })?);
     }
     Ok(fields)
 }
 
-fn file_type(schema: &Schema, depth: usize, outline: &mut Outline) -> Result<FileType, DecodeError> {
+fn file_type(schema: &Schema, depth: usize, builder: &mut SchemaBuilder) -> Result<FileType, DecodeError> {
     let mut scalar = |ty, logical: &Logical| match logical {
         Logical::Hive(ty) if !ty.is_string() => FileType::Declared(ty.clone()),
-        Logical::Stored(what) => outline.stored(ty, what),
+        Logical::Stored(what) => builder.stored(ty, what),
         _ => FileType::Declared(ty),
     };
 
@@ -42,12 +46,12 @@ fn file_type(schema: &Schema, depth: usize, outline: &mut Outline) -> Result<Fil
             FileType::Declared(Type::String)
         }
         Schema::Fixed(_) | Schema::Enum(_) => unsupported("a type with a name that Avro does not allow"),
-        Schema::Array(item) => FileType::Array(Box::new(file_type(item, depth + 1, outline)?)),
-        Schema::Map(value) => map(FileType::Declared(Type::String), file_type(value, depth + 1, outline)?),
-        Schema::Record(record) => FileType::Struct(fields(record, depth + 1, outline)?),
+        Schema::Array(item) => FileType::Array(Box::new(file_type(item, depth + 1, builder)?)),
+        Schema::Map(value) => map(FileType::Declared(Type::String), file_type(value, depth + 1, builder)?),
+        Schema::Record(record) => FileType::Struct(fields(record, depth + 1, builder)?),
         Schema::Recursive => {
             let predicate = "has a recursive type, which fails a query even of the other columns.";
-            outline.remark(
+            builder.report_on_column(
                 Code::UNSUPPORTED_SCHEMA,
                 predicate,
                 Some("Write the file without the recursion."),
@@ -57,7 +61,7 @@ fn file_type(schema: &Schema, depth: usize, outline: &mut Outline) -> Result<Fil
         Schema::Union(_) => {
             let mut union = FileType::Null;
             for branch in schema.values() {
-                union = either(union, file_type(branch, depth, outline)?);
+                union = either(union, file_type(branch, depth, builder)?);
             }
             union
         }

@@ -2,26 +2,25 @@
 
 use std::{borrow::Cow, io::Read};
 
-use super::lzo;
 use crate::format::binary::{
     cursor::Cursor,
     error::{DecodeError, MAX_FOOTER_BYTES, no_longer, within},
 };
 
-pub const UNDECODABLE: DecodeError = DecodeError::Malformed("it does not decompress");
+const UNDECODABLE: DecodeError = DecodeError::Malformed("it does not decompress");
 /// Enough for the longest footer in chunks of 4 KiB, the smallest that writers choose.
 const MAX_CHUNKS: usize = MAX_FOOTER_BYTES / 4096;
 /// The most that one byte of an LZ4 block expands to.
 const LZ4_RATIO: usize = 255;
 
+/// The codecs that Athena reads, with their numbers in `CompressionKind`.
 #[derive(Clone, Copy, PartialEq, Eq, strum::FromRepr)]
 #[repr(i32)]
 pub enum Codec {
     None,
     Zlib,
     Snappy,
-    Lzo,
-    Lz4,
+    Lz4 = 4,
     Zstd,
 }
 
@@ -49,7 +48,6 @@ impl Codec {
             Self::None => stream(&mut &chunk[..]),
             Self::Zlib => stream(&mut flate2::bufread::DeflateDecoder::new(chunk)),
             Self::Zstd => zstd::Decoder::with_buffer(chunk).ok().and_then(|mut decoder| stream(&mut decoder)),
-            Self::Lzo => return lzo::append(chunk, output),
             Self::Snappy => {
                 let length = snap::raw::decompress_len(chunk).map_err(|_| UNDECODABLE)?;
                 no_longer(start.saturating_add(length), MAX_FOOTER_BYTES)?;

@@ -1,7 +1,8 @@
 //! ORC: the file ends with its footer, a postscript and one byte for the postscript's length.
+//!
+//! The `orc-rust` crate is not used because it unwraps decompression errors, so a damaged file would panic.
 
 mod codec;
-mod lzo;
 mod proto;
 mod types;
 
@@ -15,7 +16,7 @@ use super::{
     bytes_from,
     error::{DecodeError, MAX_FOOTER_BYTES, no_longer},
     need, need_tail,
-    outline::{Outline, unsupported_codec},
+    schema_builder::{SchemaBuilder, unsupported_codec},
     unreadable,
 };
 use crate::{
@@ -47,7 +48,11 @@ pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
         end.checked_sub(length).ok_or(DecodeError::Malformed("its length is greater than the file's"))?;
     no_longer(length, MAX_FOOTER_BYTES)?;
     let Some(codec) = Codec::from_repr(postscript.compression) else {
-        let name = if postscript.compression == 6 { "Brotli" } else { "an unknown codec" };
+        let name = match postscript.compression {
+            3 => "LZO",
+            6 => "Brotli",
+            _ => "an unknown codec",
+        };
         return Ok(Reading::Unreadable(unsupported_codec("ORC", name)));
     };
     let Some(bytes) = bytes_from(sample, start).get(..length as usize) else {
@@ -55,15 +60,12 @@ pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
     };
     let footer = Footer::read(&codec.decompress(bytes)?)?;
 
-    let mut outline = Outline::default();
-    if codec == Codec::Lzo {
-        outline.report_codec("ORC", "LZO");
-    }
+    let mut builder = SchemaBuilder::default();
     if postscript.version.first() > Some(&0) {
         let finding = Finding::new(Code::UNSUPPORTED_SCHEMA, "The file is in a pre-release format of ORC 2.");
-        outline.report(finding.with_fix("Write the file in ORC format 0.12."));
+        builder.report(finding.with_fix("Write the file in ORC format 0.12."));
     }
-    describe(&footer, outline)
+    describe(&footer, builder)
 }
 
 /// The postscript and the offset at which it starts.
@@ -73,7 +75,7 @@ fn postscript(sample: &Sample) -> Option<(PostScript, u64)> {
     (postscript.footer_length > 0).then_some((postscript, sample.size().checked_sub(1 + u64::from(length))?))
 }
 
-fn describe(footer: &Footer, mut outline: Outline) -> Result<Reading, DecodeError> {
+fn describe(footer: &Footer, mut builder: SchemaBuilder) -> Result<Reading, DecodeError> {
     let root = footer.types.first().ok_or(DecodeError::Malformed("it lists no types"))?;
     if root.kind != types::STRUCT {
         let message = "The rows of the ORC file are single values, not structs of named columns.";
@@ -86,12 +88,12 @@ fn describe(footer: &Footer, mut outline: Outline) -> Result<Reading, DecodeErro
     }
     if footer.encrypted {
         let message = "Some columns are encrypted, and would read as their masks.";
-        outline.report(Finding::new(Code::ENCRYPTED_FILE, message));
+        builder.report(Finding::new(Code::ENCRYPTED_FILE, message));
     }
     if root.field_names.iter().all(|name| name.strip_prefix("_col").is_some_and(|n| n.parse::<u32>().is_ok()))
     {
-        outline.report(Finding::new(Code::UNNAMED_COLUMNS, Code::UNNAMED_COLUMNS.meaning().cause));
+        builder.report(Finding::new(Code::UNNAMED_COLUMNS, Code::UNNAMED_COLUMNS.meaning().cause));
     }
-    let fields = types::fields(&footer.types, 0, 0, &mut outline)?;
-    Ok(outline.finish(FileFormat::Orc, fields, footer.rows > 0))
+    let fields = types::fields(&footer.types, 0, 0, &mut builder)?;
+    Ok(builder.finish(FileFormat::Orc, fields, footer.rows > 0))
 }

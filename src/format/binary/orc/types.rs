@@ -7,7 +7,7 @@ use crate::{
         FileField, FileType,
         binary::{
             error::DecodeError,
-            outline::{Outline, RENAME, decimal, map, namesakes, unsupported},
+            schema_builder::{RENAME, SchemaBuilder, decimal, map, namesakes, unsupported},
         },
     },
     schema::Type,
@@ -21,19 +21,19 @@ pub fn fields(
     types: &[OrcType],
     index: usize,
     depth: usize,
-    outline: &mut Outline,
+    builder: &mut SchemaBuilder,
 ) -> Result<Vec<FileField>, DecodeError> {
     let parent = types.get(index).filter(|ty| ty.field_names.len() == ty.subtypes.len()).ok_or(BAD_TREE)?;
     let mut fields = Vec::with_capacity(parent.field_names.len());
     for (position, name) in parent.field_names.iter().enumerate() {
-        fields.push(outline.field(name, depth, |outline| child(types, index, position, depth, outline))?);
+        fields.push(builder.field(name, depth, |builder| child(types, index, position, depth, builder))?);
     }
     match namesakes(&fields).first().map(|position| &fields[*position].name) {
-        Some(_) if depth > 0 => outline.remark_namesakes(),
+        Some(_) if depth > 0 => builder.report_namesakes(),
         Some(name) => {
             let message =
                 format!("Several columns are called {} but for case, which fails any query.", quoted(name));
-            outline.report(Finding::new(Code::UNSUPPORTED_SCHEMA, message).in_column(name).with_fix(RENAME));
+            builder.report(Finding::new(Code::UNSUPPORTED_SCHEMA, message).in_column(name).with_fix(RENAME));
         }
         None => {}
     }
@@ -45,12 +45,12 @@ fn child(
     parent: usize,
     position: usize,
     depth: usize,
-    outline: &mut Outline,
+    builder: &mut SchemaBuilder,
 ) -> Result<FileType, DecodeError> {
-    outline.budget.ty(depth)?;
+    builder.budget.ty(depth)?;
     let index = *types.get(parent).and_then(|ty| ty.subtypes.get(position)).ok_or(BAD_TREE)? as usize;
     let ty = types.get(index).filter(|_| index > parent).ok_or(BAD_TREE)?;
-    let mut inner = |position| child(types, index, position, depth + 1, outline);
+    let mut inner = |position| child(types, index, position, depth + 1, builder);
     Ok(FileType::Declared(match ty.kind {
         0 => Type::Boolean,
         1 => Type::TinyInt,
@@ -65,10 +65,14 @@ fn child(
         9 => Type::Timestamp,
         10 => return Ok(FileType::Array(Box::new(inner(0)?))),
         11 => return Ok(map(inner(0)?, inner(1)?)),
-        STRUCT => return fields(types, index, depth + 1, outline).map(FileType::Struct),
+        STRUCT => return fields(types, index, depth + 1, builder).map(FileType::Struct),
         13 => return Ok(unsupported("a union")),
         14 if ty.precision == 0 => {
-            outline.remark(Code::ASSUMED_SCALE, "states no scale and is taken as decimal(38,6).", None);
+            builder.report_on_column(
+                Code::ASSUMED_SCALE,
+                "states no scale and is taken as decimal(38,6).",
+                None,
+            );
             Type::Decimal { precision: 38, scale: 6 }
         }
         14 => return Ok(decimal(ty.precision.into(), ty.scale.into())),

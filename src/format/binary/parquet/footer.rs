@@ -1,131 +1,93 @@
-//! The little that is needed of `FileMetaData`: the schema and the first row group, which stand at its start.
-//! The other row groups are read only for the statistics of unsigned columns.
+//! Decodes a footer with the `parquet` crate, one row group at a time, so that neither memory nor the bytes
+//! that must be fetched grow with the number of row groups.
 
-use super::{element::Element, thrift::Value};
-use crate::format::binary::{
-    cursor::Cursor,
-    error::{DecodeError, MAX_TYPES, within},
+use parquet::{
+    basic::{CompressionCodec, Encoding},
+    errors::ParquetError,
+    file::metadata::{ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader},
+    schema::types::SchemaDescPtr,
 };
 
-const BYTE_STREAM_SPLIT: i64 = 9;
+use super::{guard, types::unsigned_bits};
+use crate::format::binary::error::DecodeError;
 
-#[derive(Default)]
+/// In Thrift: the header of the field that holds the schema.
+const BEFORE_SCHEMA: &[u8] = b"\x29";
+/// In Thrift: version 1, the header of the row count, and after that count a list of one row group.
+const BEFORE_ROWS: &[u8] = b"\x15\x02\x26";
+const BEFORE_ROW_GROUP: &[u8] = b"\x19\x1c";
+
 pub struct Footer<'a> {
-    /// Depth first, starting with the root.
-    pub schema: Vec<Element<'a>>,
+    pub schema: SchemaDescPtr,
     pub rows: i64,
-    pub has_row_groups: bool,
-    /// The name of the first encrypted column.
-    pub encrypted: Option<&'a str>,
+    row_groups: guard::RowGroups<'a>,
+}
+
+/// How the columns are stored. Columns are counted as the schema's leaves.
+#[derive(Default)]
+pub struct Storage {
+    pub encrypted: Option<usize>,
     pub unsupported_codec: Option<&'static str>,
-    /// The name of the first column in the encoding `BYTE_STREAM_SPLIT`.
-    pub byte_split: Option<&'a str>,
+    /// The first column in the encoding `BYTE_STREAM_SPLIT`.
+    pub byte_split: Option<usize>,
+    /// For each column, whether statistics show an unsigned value with its top bit set.
+    pub overflows: Vec<bool>,
 }
 
 impl<'a> Footer<'a> {
+    /// `bytes` may end anywhere after the schema.
     pub fn read(bytes: &'a [u8]) -> Result<Self, DecodeError> {
-        let mut footer = Self::default();
-        let mut cursor = Cursor(bytes);
-        let mut fields = Value::root(&mut cursor).fields()?;
-        while let Some((id, value)) = fields.next()? {
-            match id {
-                2 => footer.read_schema(value)?,
-                3 => footer.rows = value.integer()?,
-                4 if !footer.schema.is_empty() => return footer.read_row_groups(value).map(|()| footer),
-                _ => value.skip()?,
-            }
-        }
-        Err(DecodeError::Malformed("it lacks the schema or the row groups"))
+        let guard::Checked { schema, rows, row_groups } = guard::check(bytes)?;
+        let schema = ParquetMetaDataReader::decode_schema(&[BEFORE_SCHEMA, schema].concat())?;
+        Ok(Self { schema, rows, row_groups })
     }
 
-    fn read_schema(&mut self, list: Value<'_, 'a>) -> Result<(), DecodeError> {
-        let mut elements = list.items()?;
-        while let Some(element) = elements.next() {
-            self.schema.push(Element::read(element)?);
-            within(self.schema.len(), MAX_TYPES, DecodeError::TooManyTypes)?;
-        }
-        Ok(())
+    pub fn has_row_groups(&self) -> bool {
+        self.row_groups.left > 0
     }
 
-    fn read_row_groups(&mut self, list: Value) -> Result<(), DecodeError> {
-        let mut leaves: Vec<_> = self.schema.iter_mut().skip(1).filter(|e| e.physical.is_some()).collect();
-        let needs_statistics = leaves.iter().any(|leaf| leaf.can_overflow());
-        let mut groups = list.items()?;
-        while let Some(group) = groups.next() {
-            self.has_row_groups = true;
-            group.each_field(|id, value| {
-                if id != 1 {
-                    return value.skip();
-                }
-                let (mut chunks, mut leaves) = (value.items()?, leaves.iter_mut());
-                while let Some(chunk) = chunks.next() {
-                    let leaf =
-                        leaves.next().ok_or(DecodeError::Malformed("a row group has too many columns"))?;
-                    let chunk = Chunk::read(chunk, leaf.can_overflow())?;
-                    leaf.overflows |= chunk.top_bit_set;
-                    self.byte_split = self.byte_split.or(chunk.byte_split.then_some(leaf.name));
-                    self.encrypted = self.encrypted.or(chunk.encrypted.then_some(leaf.name));
-                    self.unsupported_codec = self.unsupported_codec.or(unsupported_codec(chunk.codec));
-                }
-                Ok(())
-            })?;
-            if !needs_statistics {
+    /// Reads the first row group. The others are read only for the statistics of unsigned columns.
+    pub fn storage(&self) -> Result<Storage, DecodeError> {
+        let unsigned: Vec<_> =
+            self.schema.columns().iter().map(|column| unsigned_bits(column.self_type()).is_some()).collect();
+        let mut storage = Storage { overflows: vec![false; unsigned.len()], ..Storage::default() };
+        for group in self.row_groups.clone().take(if unsigned.contains(&true) { usize::MAX } else { 1 }) {
+            let group = group?;
+            if let Some(position) = group.encrypted.filter(|position| *position < unsigned.len()) {
+                storage.encrypted = Some(position);
                 break;
             }
-        }
-        Ok(())
-    }
-}
-
-/// One column of one row group.
-#[derive(Default)]
-struct Chunk {
-    codec: i64,
-    encrypted: bool,
-    byte_split: bool,
-    top_bit_set: bool,
-}
-
-impl Chunk {
-    fn read(value: Value, with_statistics: bool) -> Result<Self, DecodeError> {
-        let mut chunk = Self::default();
-        value.each_field(|id, value| match id {
-            3 => value.each_field(|id, value| match id {
-                2 => chunk.read_encodings(value),
-                4 => value.integer().map(|codec| chunk.codec = codec),
-                12 if with_statistics => chunk.read_statistics(value),
-                _ => value.skip(),
-            }),
-            _ => {
-                chunk.encrypted |= id == 8;
-                value.skip()
+            let metadata = self.decode(&group.bytes)?;
+            for (position, chunk) in metadata.row_group(0).columns().iter().enumerate() {
+                if chunk.encodings_mask().is_set(Encoding::BYTE_STREAM_SPLIT) {
+                    storage.byte_split.get_or_insert(position);
+                }
+                storage.unsupported_codec = storage.unsupported_codec.or(match chunk.compression_codec() {
+                    CompressionCodec::BROTLI => Some("Brotli"),
+                    CompressionCodec::LZ4_RAW => Some("LZ4_RAW"),
+                    _ => None,
+                });
+                if let (true, Some(statistics)) = (unsigned[position], chunk.statistics()) {
+                    // Older writers order unsigned values as signed, so a large one may be the minimum.
+                    let mut bounds = statistics.min_bytes_opt().into_iter().chain(statistics.max_bytes_opt());
+                    storage.overflows[position] |= bounds.any(|bound| bound.last() >= Some(&0x80));
+                }
             }
-        })?;
-        Ok(chunk)
-    }
-
-    fn read_encodings(&mut self, list: Value) -> Result<(), DecodeError> {
-        let mut encodings = list.items()?;
-        while let Some(encoding) = encodings.next() {
-            self.byte_split |= encoding.integer()? == BYTE_STREAM_SPLIT;
         }
-        Ok(())
+        Ok(storage)
     }
 
-    /// Older writers order unsigned values as signed, so a large one may be the minimum.
-    fn read_statistics(&mut self, statistics: Value) -> Result<(), DecodeError> {
-        statistics.each_field(|id, value| match id {
-            1 | 2 | 5 | 6 => value.bytes().map(|bound| self.top_bit_set |= bound.last() >= Some(&0x80)),
-            _ => value.skip(),
-        })
+    /// The metadata of a file that has only this row group, and claims as many rows as any file can have.
+    fn decode(&self, row_group: &[u8]) -> Result<ParquetMetaData, DecodeError> {
+        const MOST_ROWS: &[u8] = b"\xfe\xff\xff\xff\xff\xff\xff\xff\xff\x01";
+        let footer = [BEFORE_ROWS, MOST_ROWS, BEFORE_ROW_GROUP, row_group, b"\0"].concat();
+        let options = ParquetMetaDataOptions::new().with_schema(self.schema.clone());
+        Ok(ParquetMetaDataReader::decode_metadata_with_options(&footer, Some(&options))?)
     }
 }
 
-fn unsupported_codec(codec: i64) -> Option<&'static str> {
-    match codec {
-        0..=3 | 5 | 6 => None,
-        4 => Some("Brotli"),
-        7 => Some("LZ4_RAW"),
-        _ => Some("an unknown codec"),
+impl From<ParquetError> for DecodeError {
+    fn from(error: ParquetError) -> Self {
+        Self::refused(error.to_string().trim_start_matches("Parquet error: "))
     }
 }

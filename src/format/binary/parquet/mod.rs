@@ -1,8 +1,7 @@
 //! Parquet: the file ends with its footer, the footer's length and the magic bytes.
 
-mod element;
 mod footer;
-mod thrift;
+mod guard;
 mod types;
 
 use self::footer::Footer;
@@ -10,7 +9,7 @@ use super::{
     bytes_from,
     error::{DecodeError, MAX_FOOTER_BYTES, no_longer},
     need, need_tail,
-    outline::Outline,
+    schema_builder::SchemaBuilder,
     unreadable,
 };
 use crate::{
@@ -30,7 +29,8 @@ fn trailer(sample: &Sample) -> Option<(u64, &[u8])> {
     [MAGIC, ENCRYPTED_MAGIC].contains(&magic).then(|| (u32::from_le_bytes(*length).into(), magic))
 }
 
-/// Whether the file ends as Parquet does. Text that ends in `PAR1` spells a far greater length.
+/// Whether the file ends as Parquet does. If text happens to end in `PAR1`, the four characters before that
+/// read as a footer length of 144 MiB or more, since the lowest character of text is the tab.
 pub fn ends(sample: &Sample) -> bool {
     trailer(sample).is_some_and(|(length, _)| length < sample.size().min(u64::from(b'\t') << 24))
 }
@@ -53,7 +53,7 @@ pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
     let bytes = bytes.get(..length as usize).unwrap_or(bytes);
     let have = bytes.len() as u64;
     // A sample may hold more than the limit, and must give the same answer as one that does not.
-    match Footer::read(bytes.get(..MAX_FOOTER_BYTES).unwrap_or(bytes)) {
+    match Footer::read(bytes.get(..MAX_FOOTER_BYTES).unwrap_or(bytes)).and_then(|footer| describe(&footer)) {
         Err(DecodeError::Short) if have < length.min(FOOTER_START_BYTES) => {
             Ok(need(sample, start, end.min(start + FOOTER_START_BYTES)))
         }
@@ -61,26 +61,28 @@ pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
             no_longer(length, MAX_FOOTER_BYTES)?;
             if have < length { Ok(need(sample, start, end)) } else { Err(DecodeError::Short) }
         }
-        footer => describe(&footer?),
+        reading => reading,
     }
 }
 
 fn describe(footer: &Footer) -> Result<Reading, DecodeError> {
-    let mut outline = Outline::default();
-    if let Some(column) = footer.encrypted {
+    let mut builder = SchemaBuilder::default();
+    let storage = footer.storage()?;
+    let name = |position: usize| footer.schema.columns()[position].name();
+    if let Some(column) = storage.encrypted.map(name) {
         let message = format!("Column {} is encrypted.", quoted(column));
-        outline.report(Finding::new(Code::ENCRYPTED_FILE, message).in_column(column));
+        builder.report(Finding::new(Code::ENCRYPTED_FILE, message).in_column(column));
     }
-    if let Some(codec) = footer.unsupported_codec.filter(|_| footer.rows > 0) {
-        outline.report_codec("Parquet", codec);
+    if let Some(codec) = storage.unsupported_codec.filter(|_| footer.rows > 0) {
+        builder.report_codec("Parquet", codec);
     }
-    if let Some(column) = footer.byte_split.filter(|_| footer.rows > 0) {
+    if let Some(column) = storage.byte_split.map(name).filter(|_| footer.rows > 0) {
         let message =
             format!("Column {} is encoded as BYTE_STREAM_SPLIT, on which queries fail.", quoted(column));
         let finding = Finding::new(Code::UNSUPPORTED_CODEC, message).in_column(column);
-        outline.report(finding.with_fix("Write the file without that encoding."));
+        builder.report(finding.with_fix("Write the file without that encoding."));
     }
-    let fields = types::columns(&footer.schema, &mut outline)?;
+    let fields = types::columns(footer.schema.root_schema(), &storage, &mut builder)?;
     // Even an empty row group fails a query if it has no columns.
-    Ok(outline.finish(FileFormat::Parquet, fields, footer.has_row_groups))
+    Ok(builder.finish(FileFormat::Parquet, fields, footer.has_row_groups()))
 }

@@ -1,4 +1,4 @@
-//! The parts of a shape that the three binary formats build alike.
+//! Builds a [`FileSchema`] from the types that a Parquet, ORC or Avro file states.
 
 use foldhash::{HashMap, HashMapExt};
 
@@ -11,31 +11,31 @@ use crate::{
 
 pub const RENAME: &str = "Give each field a name of its own.";
 
-/// What is learnt while a file's types are walked.
+/// Collects findings and counts against the limits while a file's types are walked.
 #[derive(Default)]
-pub struct Outline {
+pub struct SchemaBuilder {
     pub budget: Budget,
     findings: Vec<Finding>,
     /// Findings whose column is not known yet, since the walk is still inside it.
     pending: Vec<Finding>,
 }
 
-impl Outline {
+impl SchemaBuilder {
     pub fn report(&mut self, finding: Finding) {
         self.findings.push(finding);
     }
 
     /// Reports a fact about the column being walked; `predicate` follows its name. Each is said once a file,
     /// so that a wide file gets no more findings than a narrow one.
-    pub fn remark(&mut self, code: Code, predicate: &str, fix: Option<&str>) {
+    pub fn report_on_column(&mut self, code: Code, predicate: &str, fix: Option<&str>) {
         if !self.findings.iter().chain(&self.pending).any(|said| said.message.ends_with(predicate)) {
             self.pending.push(Finding::new(code, predicate).with_fix(fix.unwrap_or(code.meaning().fix)));
         }
     }
 
-    pub fn remark_namesakes(&mut self) {
+    pub fn report_namesakes(&mut self) {
         let predicate = "has fields whose names differ at most in case, which fails a query.";
-        self.remark(Code::UNSUPPORTED_SCHEMA, predicate, Some(RENAME));
+        self.report_on_column(Code::UNSUPPORTED_SCHEMA, predicate, Some(RENAME));
     }
 
     /// A column, at depth 0, or a struct field, whose type `walk` finds.
@@ -56,9 +56,13 @@ impl Outline {
         Ok(FileField { name: name.to_owned(), ty })
     }
 
-    /// The stored type of values that Athena cannot interpret.
+    /// For values that Athena has no type for: notes that a query returns them as stored, and gives that type.
     pub fn stored(&mut self, ty: Type, what: &str) -> FileType {
-        self.remark(Code::STORED_VALUES, &format!("holds {what}, which a query returns as {ty}."), None);
+        self.report_on_column(
+            Code::STORED_VALUES,
+            &format!("holds {what}, which a query returns as {ty}."),
+            None,
+        );
         FileType::Declared(ty)
     }
 
