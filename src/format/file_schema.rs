@@ -47,6 +47,15 @@ pub enum FileFormat {
 }
 
 impl FileFormat {
+    /// What the file is, for a message: "parquet", "a log (alb)".
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Xml { row_tag } => format!("xml with <{row_tag}> rows"),
+            Self::Log { classification, .. } => format!("a log ({classification})"),
+            _ => self.format().to_string(),
+        }
+    }
+
     pub fn format(&self) -> Format {
         match self {
             Self::Parquet => Format::Parquet,

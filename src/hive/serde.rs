@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::classes::{self, AVRO_LITERAL, CASE_INSENSITIVE, ENCODING, INVALID_AS_NULL, MAPPING, ROW_TAG};
 use crate::{
     config::reading,
-    finding::Code,
+    finding::{Code, Finding},
     format::{FileFormat, FileSchema, LinePattern, ReadHint},
     model::{Column, Format, Parameters, StorageDescriptor},
 };
@@ -209,6 +209,37 @@ impl SerDe {
             (Self::Xml { row_tag: own }, FileFormat::Xml { row_tag }) => own == row_tag,
             _ => self.format() == Some(file_format.format()),
         }
+    }
+
+    /// What it reads, for a message: "parquet", "xml with <row> rows".
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Other(class) => class.clone(),
+            Self::Xml { row_tag } => format!("xml with <{row_tag}> rows"),
+            Self::Log(_) => "lines of its own pattern".to_owned(),
+            _ => self.format().map(|format| format.to_string()).unwrap_or_default(),
+        }
+    }
+
+    /// What every file of a table with this SerDe is told.
+    pub fn note(&self) -> Option<Finding> {
+        let message = "The table is XML, which only Glue ETL reads.";
+        matches!(self, Self::Xml { .. }).then(|| Finding::new(Code::NO_ATHENA_READER, message))
+    }
+
+    /// Whether a single value under an array column is read as an array of one.
+    pub fn reads_lone_value_as_array(&self) -> bool {
+        matches!(self, Self::Xml { .. })
+    }
+
+    /// Whether a file's names are compared with the columns as [`crate::schema::names::plain`] spells them.
+    pub fn has_plain_names(&self) -> bool {
+        matches!(self, Self::Xml { .. })
+    }
+
+    /// Whether values are parsed from text into the type that the column declares, so that any type may be chosen.
+    pub fn parses_text(&self) -> bool {
+        matches!(self, Self::Csv(_) | Self::Json(_) | Self::Xml { .. } | Self::Log(_))
     }
 
     pub fn is_plain_csv(&self) -> bool {
