@@ -1,13 +1,18 @@
+//! The causes that findings can have.
+
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
 use super::{binary_codes, key_codes, table_codes, text_codes};
 
+/// What a finding does to its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
+    /// The object is registered all the same.
     Note,
+    /// The object is not registered until the cause is removed.
     Hold,
 }
 
@@ -16,11 +21,16 @@ pub enum Level {
 #[serde(into = "String", try_from = "String")]
 pub struct Code(pub(super) &'static Meaning);
 
+/// A code's row in the manual.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Meaning {
+    /// As reports and `accept` spell it: `type-conflict`.
     pub name: &'static str,
+    /// Whether it holds an object.
     pub level: Level,
+    /// What is wrong, in one sentence.
     pub cause: &'static str,
+    /// What to do, where a finding has no more exact advice.
     pub fix: &'static str,
 }
 
@@ -41,14 +51,17 @@ macro_rules! codes {
 pub(super) use codes;
 
 impl Code {
+    /// Every code.
     pub fn all() -> impl Iterator<Item = Code> {
         [key_codes::ALL, binary_codes::ALL, text_codes::ALL, table_codes::ALL].into_iter().flatten().copied()
     }
 
+    /// The kebab-case name.
     pub fn name(self) -> &'static str {
         self.0.name
     }
 
+    /// The level, cause and fix.
     pub fn meaning(self) -> &'static Meaning {
         self.0
     }
@@ -66,14 +79,16 @@ impl fmt::Debug for Code {
     }
 }
 
+fn hold_names() -> String {
+    Code::all().filter(|code| code.0.level == Level::Hold).map(Code::name).collect::<Vec<_>>().join(", ")
+}
+
 impl FromStr for Code {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
         Self::all().find(|code| code.name() == name).ok_or_else(|| {
-            let holds: Vec<_> =
-                Self::all().filter(|code| code.0.level == Level::Hold).map(Code::name).collect();
-            format!("{name:?} is not a finding code; those that hold a file are {}", holds.join(", "))
+            format!("{name:?} is not a finding code; those that hold a file are {}", hold_names())
         })
     }
 }

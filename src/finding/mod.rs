@@ -14,27 +14,37 @@ use serde::{Deserialize, Serialize};
 /// Longest stretch of a user's data that a finding repeats, in characters.
 const MAX_QUOTED_CHARS: usize = 40;
 
-/// Boxed, so that a `Result` that carries one stays small.
+/// Why an object is held, or a note about one that is registered. It dereferences to its [`Details`], which
+/// are boxed so that a `Result` that carries a finding stays small.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Finding(Box<Details>);
 
+/// The fields of a [`Finding`], as `--json` prints them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Details {
+    /// The cause.
     pub code: Code,
+    /// The code's usual level, unless the source's `accept` made a hold a note.
     pub level: Level,
+    /// The object's S3 URI.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The column, or the path to a nested field: `order.lines[].price`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub column: Option<String>,
+    /// The line of a text file, from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u64>,
+    /// What the table or the configuration calls for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expected: Option<String>,
+    /// What the file has instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub found: Option<String>,
     /// Complete on its own: it repeats the column, the line and what was expected and found.
     pub message: String,
+    /// What to do about it.
     pub fix: String,
 }
 
@@ -42,36 +52,50 @@ impl Finding {
     /// Starts with the code's usual level and fix.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         let Meaning { level, fix, .. } = *code.meaning();
-        let (key, column, line, expected, found) = Default::default();
-        let (message, fix) = (message.into(), fix.to_owned());
-        Self(Box::new(Details { code, level, key, column, line, expected, found, message, fix }))
+        Self(Box::new(Details {
+            code,
+            level,
+            key: None,
+            column: None,
+            line: None,
+            expected: None,
+            found: None,
+            message: message.into(),
+            fix: fix.to_owned(),
+        }))
     }
 
+    /// Replaces the code's general fix with one for this case.
     pub fn with_fix(mut self, fix: impl Into<String>) -> Self {
         self.0.fix = fix.into();
         self
     }
 
+    /// Sets [`Details::column`].
     pub fn in_column(mut self, column: impl Into<String>) -> Self {
         self.0.column = Some(column.into());
         self
     }
 
+    /// Sets [`Details::line`].
     pub fn at_line(mut self, line: impl Into<Option<u64>>) -> Self {
         self.0.line = line.into();
         self
     }
 
+    /// Sets [`Details::expected`] and [`Details::found`].
     pub fn contrasting(mut self, expected: impl ToString, found: impl ToString) -> Self {
         (self.0.expected, self.0.found) = (Some(expected.to_string()), Some(found.to_string()));
         self
     }
 
+    /// The same finding, no longer holding its object.
     pub fn into_note(mut self) -> Self {
         self.0.level = Level::Note;
         self
     }
 
+    /// Whether it keeps its object from being registered.
     pub fn holds(&self) -> bool {
         self.level == Level::Hold
     }

@@ -3,7 +3,8 @@
 use super::state::Outline;
 use crate::schema::{Field, Type};
 
-/// A way down from the columns: a field's position, 0 for an element or a map's key, 1 for a map's value.
+/// The way to a nested type. Each step is a field's position, 0 for an array's element or a map's key, or 1 for
+/// a map's value. With the columns `id, tags:array<struct<k,v>>`, the address of `v` is `[1, 0, 1]`.
 pub type Address = Vec<usize>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,44 +18,45 @@ pub enum Edit {
     Map(String, String),
     CaseSensitive,
     AvroLiteral(String),
-    /// Changes only the record.
-    Remember(Memory),
+    /// Changes only the inference state.
+    Remember(Observation),
 }
 
+/// What a file showed that matters for later files. Each is a field of `InferenceState`.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Memory {
+pub enum Observation {
     BigIntegers(String),
     Waiting(String, Outline),
     /// A waiting path has its type now.
-    Settled(String),
+    Typed(String),
     Spelling(String, String),
     OperationColumn,
 }
 
-/// The type at an address in the table, and the one that the same names lead to in the record.
+/// The type at an address in the table, and the one that the same names lead to among the inferred columns.
 pub fn follow<'t>(
     columns: &'t mut [Field],
-    recorded: &'t mut [Field],
+    inferred: &'t mut [Field],
     address: &[usize],
 ) -> Option<(&'t mut Type, Option<&'t mut Type>)> {
     let (&first, rest) = address.split_first()?;
-    let start = field(columns, Some(recorded), first)?;
-    rest.iter().try_fold(start, |(declared, recorded), &step| match (declared, recorded) {
-        (Type::Struct(fields), Some(Type::Struct(recorded))) => field(fields, Some(recorded), step),
+    let start = field(columns, Some(inferred), first)?;
+    rest.iter().try_fold(start, |(declared, inferred), &step| match (declared, inferred) {
+        (Type::Struct(fields), Some(Type::Struct(inferred))) => field(fields, Some(inferred), step),
         (Type::Struct(fields), _) => field(fields, None, step),
-        (declared, recorded) => Some((inner(declared, step)?, recorded.and_then(|ty| inner(ty, step)))),
+        (declared, inferred) => Some((inner(declared, step)?, inferred.and_then(|ty| inner(ty, step)))),
     })
 }
 
 fn field<'t>(
     fields: &'t mut [Field],
-    recorded: Option<&'t mut [Field]>,
+    inferred: Option<&'t mut [Field]>,
     position: usize,
 ) -> Option<(&'t mut Type, Option<&'t mut Type>)> {
     let field = fields.get_mut(position)?;
-    let twin = recorded
-        .and_then(|recorded| recorded.iter_mut().find(|twin| twin.name.eq_ignore_ascii_case(&field.name)));
-    Some((&mut field.ty, twin.map(|twin| &mut twin.ty)))
+    let same = inferred
+        .and_then(|inferred| inferred.iter_mut().find(|same| same.name.eq_ignore_ascii_case(&field.name)));
+    Some((&mut field.ty, same.map(|same| &mut same.ty)))
 }
 
 fn inner(ty: &mut Type, step: usize) -> Option<&mut Type> {

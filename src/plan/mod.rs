@@ -1,27 +1,31 @@
-//! From a table, its partitions and the shapes of new files to changes and verdicts. Nothing here does I/O.
+//! Decides what new files mean for a table: its next definition, the partitions to write, and whether each
+//! file is registered or held. Nothing here does I/O.
+//!
+//! For each file, `planner` asks two questions. Can the table read it, perhaps after gaining a column (`merge`,
+//! which uses `compare`)? And can its partition read it (`descriptor`)? The changes gather in a `TableUpdate`.
 
 mod compare;
-mod draft;
+mod descriptor;
 mod edit;
-mod judge;
-mod mend;
+mod maintenance;
+mod merge;
 pub mod open_table;
+mod partition_sync;
 mod planner;
-mod quoting;
 mod rules;
-mod serve;
-mod slot;
 pub mod state;
 pub mod table_layout;
+mod table_update;
+#[cfg(test)]
+mod tests;
 mod type_overrides;
-mod upkeep;
 
 use foldhash::{HashMap, HashSet};
-pub use rules::{Owner, Rules};
-pub use upkeep::{
-    PartitionSync, adopted, columns_for, keep_comments, read_hint, redefined, released, skeleton,
-    with_type_overrides,
+pub use maintenance::{
+    adopted, columns_for, keep_comments, read_hint, redefined, released, skeleton, with_type_overrides,
 };
+pub use partition_sync::PartitionSync;
+pub use rules::{Owner, Rules};
 
 use crate::{
     config::Source,
@@ -34,6 +38,7 @@ use crate::{
 /// A partition's values.
 pub type PartitionValues = Vec<String>;
 
+/// A new file, with its schema or the reason that it has none.
 pub struct File<'a> {
     pub path: &'a S3Path,
     pub partition_ref: &'a PartitionRef,
@@ -41,6 +46,7 @@ pub struct File<'a> {
     pub source: &'a Source,
 }
 
+/// The table that a plan is for.
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
     Existing(&'a Table),
@@ -68,25 +74,24 @@ pub struct CatalogState<'a> {
     pub partitions: HashMap<PartitionValues, Partition>,
     /// The files already at a location, where [`Decision::NeedsExistingFiles`] asked for them.
     pub existing_files: HashMap<PartitionValues, Vec<(S3Path, FileSchema)>>,
-    /// Partitions that another table of a split has.
+    /// Partitions that another table of an `on_conflict = "split"` has, with that table.
     pub in_siblings: HashMap<PartitionValues, TableId>,
     /// Partitions to move to their files, because the registered location is empty.
     pub vacated: HashSet<PartitionValues>,
     /// The source whose `types` apply to the columns that the table has already.
     pub type_overrides: Option<&'a Source>,
-    /// Bring each file's partition fully in step, whether or not the file needs it.
+    /// Sync each file's partition with the table, whether or not the file needs it.
     pub force_sync: bool,
 }
 
 impl<'a> CatalogState<'a> {
     pub fn new(subject: Subject<'a>) -> Self {
-        let (partitions, existing_files, in_siblings, vacated) = Default::default();
         Self {
             subject,
-            partitions,
-            existing_files,
-            in_siblings,
-            vacated,
+            partitions: HashMap::default(),
+            existing_files: HashMap::default(),
+            in_siblings: HashMap::default(),
+            vacated: HashSet::default(),
             type_overrides: None,
             force_sync: false,
         }
@@ -102,9 +107,10 @@ impl<'a> CatalogState<'a> {
     }
 }
 
+/// What becomes of one file.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
-    /// Holds once the plan is written. The flags say which changes this file asked for.
+    /// True once the plan is written. The flags say which of its writes this file depends on.
     Registered {
         notes: Vec<Finding>,
         shapes_table: bool,
@@ -119,11 +125,12 @@ pub enum Decision {
     NeedsExistingFiles,
 }
 
+/// The writes to make, and what they mean for each file.
 #[derive(Debug, Default)]
 pub struct Plan {
     /// The table to create or update, if anything about it is new.
     pub table: Option<Table>,
-    /// Whether the update has to be carried to the partitions.
+    /// Whether the update must cascade to the table's other partitions.
     pub cascade: bool,
     pub create: Vec<Partition>,
     /// Each partition as it was read and as it should be.
@@ -132,16 +139,17 @@ pub struct Plan {
     pub decisions: Vec<Decision>,
 }
 
-pub fn plan(catalogued: &CatalogState, files: &[File]) -> Plan {
+/// Plans files of one table. A new table is defined by the file that says most about it, wherever that stands.
+pub fn plan(catalog: &CatalogState, files: &[File]) -> Plan {
     let mut order: Vec<_> = files.iter().enumerate().collect();
-    if catalogued.subject.existing().is_none() {
+    if catalog.subject.existing().is_none() {
         order.sort_by_cached_key(|(_, file)| {
-            file.content.map_or((true, true, usize::MAX), table_layout::weakness)
+            file.content.map_or((true, true, usize::MAX), table_layout::first_file_rank)
         });
     }
-    let mut planner = planner::Planner::new(catalogued);
+    let mut planner = planner::Planner::new(catalog);
     let mut decisions: Vec<_> =
-        order.into_iter().map(|(position, file)| (position, planner.admit(file))).collect();
+        order.into_iter().map(|(position, file)| (position, planner.decide(file))).collect();
     decisions.sort_by_key(|(position, _)| *position);
     planner.finish(decisions.into_iter().map(|(_, decision)| decision).collect())
 }

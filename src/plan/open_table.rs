@@ -32,7 +32,8 @@ pub fn corrected(table: &Table, format: OpenFormat) -> Table {
 pub fn advanced(table: &Table, format: OpenFormat, committed: &Committed) -> Option<Table> {
     let current = InferenceState::of(table)?.commit;
     // Whoever else commits to an Iceberg table through the catalog owns its pointer from then on.
-    let pointer = current.as_ref().map(|commit| &commit.file).filter(|_| format == OpenFormat::Iceberg);
+    let pointer =
+        if format == OpenFormat::Iceberg { current.as_ref().map(|commit| &commit.file) } else { None };
     if table.parameters.get(METADATA_LOCATION) != pointer
         || current.as_ref().is_some_and(|current| current.version >= committed.commit.version)
     {

@@ -1,17 +1,17 @@
-//! Takes a table's files one by one. A file that is held leaves no trace in the plan.
+//! Plans a table's files one by one. A file that is held leaves no trace in the plan.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::borrow::Cow;
 
 use indexmap::IndexMap;
 
 use super::{
     CatalogState, Decision, File, Plan, Subject,
-    draft::Draft,
-    judge::judge,
-    mend::Staleness,
-    serve::{Demand, format_conflict},
-    slot::{self, Fit, Occupancy},
-    table_layout,
+    descriptor::{AcceptedFile, Choice, PartitionContents, choose_descriptor, format_conflict},
+    merge::{Merged, accept_holds, file_findings, merge_schema},
+    partition_sync::{Staleness, needs_cascade, sync_partition},
+    table_layout::has_no_rows,
+    table_update::TableUpdate,
+    type_overrides,
 };
 use crate::{
     config::{ConflictRule, SchemaRule},
@@ -23,267 +23,261 @@ use crate::{
 };
 
 pub struct Planner<'a> {
-    catalogued: &'a CatalogState<'a>,
-    /// Absent until a file defines a new table.
-    draft: Option<Draft>,
+    catalog: &'a CatalogState<'a>,
+    /// The table so far; `None` until a file defines a new table.
+    update: Option<TableUpdate>,
     has_evolved: bool,
-    slots: IndexMap<&'a [String], SlotState<'a>>,
+    /// The partitions of the files registered so far, by their values.
+    partitions: IndexMap<&'a [String], PlannedPartition<'a>>,
 }
 
-struct SlotState<'a> {
+struct PlannedPartition<'a> {
     partition: Partition,
     changed: bool,
-
-    admitted: Vec<(&'a S3Path, &'a FileSchema)>,
+    files: Vec<(&'a S3Path, &'a FileSchema)>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(catalogued: &'a CatalogState<'a>) -> Self {
-        let draft = catalogued.subject.existing().map(|table| {
-            let mut draft = Draft::of(table);
-            catalogued.type_overrides.into_iter().for_each(|source| draft.apply_type_overrides(source));
-            draft
-        });
-        Self { catalogued, draft, has_evolved: false, slots: IndexMap::new() }
+    pub fn new(catalog: &'a CatalogState<'a>) -> Self {
+        let mut update = catalog.subject.existing().map(TableUpdate::new);
+        if let (Some(update), Some(source)) = (&mut update, catalog.type_overrides) {
+            type_overrides::apply(update, source);
+        }
+        Self { catalog, update, has_evolved: false, partitions: IndexMap::new() }
     }
 
-    pub fn admit(&mut self, file: &File<'a>) -> Decision {
+    pub fn decide(&mut self, file: &File<'a>) -> Decision {
         if let Some(finding) = self.misplaced(file) {
             return Decision::Held(vec![finding]);
         }
-        match (file.content, &self.draft, self.catalogued.subject) {
-            (_, Some(Draft { reader: SerDe::Other(class), .. }), _) => {
+        match (file.content, &self.update, self.catalog.subject) {
+            (_, Some(TableUpdate { serde: SerDe::Other(class), .. }), _) => {
                 let message = format!("The table is read by {class:?}, so the file was not checked.");
-                self.admit_unchecked(file, Finding::new(Code::UNKNOWN_SERDE, message))
+                self.register_unchecked(file, Finding::new(Code::UNKNOWN_SERDE, message))
             }
             (Err(finding), Some(_), _) if file.source.accept.covers(finding.code) => {
-                self.admit_unchecked(file, finding.clone().into_note())
+                self.register_unchecked(file, finding.clone().into_note())
             }
             (Err(finding), ..) => Decision::Held(vec![finding.clone()]),
-            (Ok(shape), None, _)
-                if table_layout::has_no_rows(shape) && !shape.findings.iter().any(Finding::holds) =>
-            {
+            (Ok(schema), None, _) if has_no_rows(schema) && !schema.findings.iter().any(Finding::holds) => {
                 Decision::NoRows
             }
-            (Ok(shape), None, Subject::New { format: Some(format), .. })
-                if shape.file_format.format() != format =>
+            (Ok(schema), None, Subject::New { format: Some(format), .. })
+                if schema.file_format.format() != format =>
             {
-                let found = shape.file_format.format();
+                let found = schema.file_format.format();
                 let message = format!("Most files of the table are {format}, and this one is {found}.");
-                self.other_format(
-                    file,
-                    found,
-                    Finding::new(Code::FORMAT_CONFLICT, message).contrasting(format, found),
-                )
+                let conflict = Finding::new(Code::FORMAT_CONFLICT, message).contrasting(format, found);
+                self.split_or_hold(file, found, conflict)
             }
-            (Ok(shape), Some(draft), _) if !draft.reader.is_for(&shape.file_format) => {
-                let finding = format_conflict(&draft.reader, &shape.file_format, "table");
-                match draft.reader.format() == Some(shape.file_format.format()) {
-                    true => Decision::Held(vec![finding]),
-                    false => self.other_format(file, shape.file_format.format(), finding),
+            (Ok(schema), Some(update), _) if !update.serde.is_for(&schema.file_format) => {
+                let conflict = format_conflict(&update.serde, &schema.file_format, "table");
+                // Two logs with different patterns are one format, and a split has one table a format.
+                if update.serde.format() == Some(schema.file_format.format()) {
+                    return Decision::Held(vec![conflict]);
                 }
+                self.split_or_hold(file, schema.file_format.format(), conflict)
             }
-            (Ok(shape), ..) => self.admit_shape(file, shape),
+            (Ok(schema), ..) => self.register(file, schema),
         }
     }
 
-    fn admit_shape(&mut self, file: &File<'a>, shape: &'a FileSchema) -> Decision {
-        let blank;
-        let current = match &self.draft {
-            Some(draft) => draft,
-            None => {
-                blank = Draft::blank(self.catalogued.subject.table(), shape, file.source);
-                &blank
-            }
+    /// Checks a file of the table's format, first against the table and then against its partition.
+    fn register(&mut self, file: &File<'a>, schema: &'a FileSchema) -> Decision {
+        let current = match &self.update {
+            Some(update) => Cow::Borrowed(update),
+            None => Cow::Owned(TableUpdate::blank(self.catalog.subject.table(), schema, file.source)),
         };
         let mut rules = current.rules(file.source);
-        // A header alone would make each new column a string for good.
-        if table_layout::has_no_rows(shape) {
+        // A header without rows would make each new column a string for good.
+        if has_no_rows(schema) {
             rules.schema = SchemaRule::Log;
         }
-        let (evolved, comparison) =
-            current.absorb(shape, self.dialect(current, file.partition_ref, shape).as_ref(), rules);
-        let draft = evolved.as_ref().unwrap_or(current);
-        let (mut notes, excused) = judge(draft, shape, comparison.findings, file.source);
-        if notes.iter().any(Finding::holds) {
-            notes.retain(Finding::holds);
-            return Decision::Held(notes);
+        let dialect = self.csv_serde_for(&current, file.partition_ref, schema);
+        let Merged { evolved, comparison } = merge_schema(&current, schema, dialect.as_ref(), rules);
+        let update = evolved.as_ref().unwrap_or(&current);
+        let mut findings = file_findings(update, schema, comparison.findings);
+        let accepted_codes = accept_holds(&mut findings, file.source);
+        if findings.iter().any(Finding::holds) {
+            findings.retain(Finding::holds);
+            return Decision::Held(findings);
+        }
+        if update.is_blank() {
+            let message = "Partition keys aside, no column of the file has a value that gives it a type.";
+            return Decision::Held(vec![Finding::new(Code::NO_COLUMNS, message)]);
         }
 
-        let demand = Demand {
-            shape,
-            rules: draft.rules(file.source),
+        let accepted = AcceptedFile {
+            schema,
+            rules: update.rules(file.source),
             undeclared: comparison.undeclared,
-            excused: &excused,
+            accepted_codes: &accepted_codes,
+            null_typed: &comparison.null_typed,
         };
-        let changed = match self.fit(draft, file.partition_ref, demand, &comparison.null_typed) {
-            Fit::AsItIs => None,
-            Fit::Changed(partition) => Some(*partition),
-            Fit::NeedsExistingFiles => return Decision::NeedsExistingFiles,
-            Fit::Refused(finding) if !file.source.accept.covers(finding.code) => {
-                return Decision::Held(vec![finding]);
-            }
-            Fit::Refused(finding) => {
-                notes.insert(0, finding.into_note());
+        let changed = match self.choose_descriptor(update, file.partition_ref, accepted) {
+            Choice::Unchanged => None,
+            Choice::Changed(partition) => Some(*partition),
+            Choice::NeedsExistingFiles => return Decision::NeedsExistingFiles,
+            Choice::Refused(finding) if file.source.accept.covers(finding.code) => {
+                findings.insert(0, finding.into_note());
                 None
             }
+            Choice::Refused(finding) => return Decision::Held(vec![finding]),
         };
+
         let shapes_partition = changed.is_some();
-        let mut shapes_table =
-            evolved.is_some() || (shapes_partition && file.partition_ref.values.is_empty());
-        self.take(file, shape, evolved, changed);
-        if let (Some(draft), Some(state)) = (&mut self.draft, self.slots.get(&file.partition_ref.values[..]))
-            && shapes_partition
-            && rules.may_append()
-        {
-            shapes_table |= draft.note_dialect_of(&state.partition);
-        }
-        Decision::Registered { notes, shapes_table, shapes_partition }
-    }
-
-    fn fit(
-        &self,
-        draft: &Draft,
-        partition_ref: &PartitionRef,
-        demand: Demand,
-        null_typed: &BTreeSet<String>,
-    ) -> Fit {
-        let state = self.slots.get(&partition_ref.values[..]);
-        let planned =
-            state.filter(|_| !partition_ref.values.is_empty()).map(|state| Cow::Borrowed(&state.partition));
-        let partition = planned.unwrap_or_else(|| Cow::Owned(self.starting_partition(draft, partition_ref)));
-        let place = Occupancy {
-            partition: &partition,
-            registered: self.catalogued.has(&partition_ref.values),
-            admitted: state.map_or(&[], |state| &state.admitted),
-            existing_files: self.catalogued.existing_files.get(&partition_ref.values).map(Vec::as_slice),
-            lag: self.lag(draft, &partition),
-        };
-        slot::fit(draft, &place, demand, null_typed)
-    }
-
-    /// Keeps what an admitted file changed.
-    fn take(
-        &mut self,
-        file: &File<'a>,
-        shape: &'a FileSchema,
-        evolved: Option<Draft>,
-        changed: Option<Partition>,
-    ) {
+        let mut shapes_table = evolved.is_some();
         if let Some(mut evolved) = evolved {
-            evolved.blame_nulls_on(file.path, self.draft.as_ref());
-            (self.draft, self.has_evolved) = (Some(evolved), true);
+            evolved.remember_null_typed_file(file.path, self.update.as_ref());
+            self.update = Some(evolved);
+            self.has_evolved = true;
         }
-        // An unpartitioned table is its own partition.
-        if let (Some(partition), Some(draft), true) =
-            (&changed, &mut self.draft, file.partition_ref.values.is_empty())
-        {
-            draft.reader = draft.reader_of(partition);
-            draft.reader.install_in_table(&mut draft.table);
-        }
-        if let Some(state) = self.occupy(file.partition_ref) {
-            state.admitted.push((file.path, shape));
-            if let Some(partition) = changed {
-                (state.partition, state.changed) = (partition, true);
+        if let (Some(update), Some(partition)) = (&mut self.update, &changed) {
+            if partition.values.is_empty() {
+                update.set_serde(update.serde_of(partition));
+                shapes_table = true;
+            } else if rules.may_append() {
+                shapes_table |= update.mark_quoted_partition(partition);
             }
         }
+        if let Some(planned) = self.planned_partition(file.partition_ref) {
+            planned.files.push((file.path, schema));
+            if let Some(partition) = changed {
+                planned.partition = partition;
+                planned.changed = true;
+            }
+        }
+        Decision::Registered { notes: findings, shapes_table, shapes_partition }
     }
 
-    fn admit_unchecked(&mut self, file: &File<'a>, note: Finding) -> Decision {
-        self.occupy(file.partition_ref);
+    fn register_unchecked(&mut self, file: &File<'a>, note: Finding) -> Decision {
+        self.planned_partition(file.partition_ref);
         Decision::Registered { notes: vec![note], shapes_table: false, shapes_partition: false }
     }
 
-    fn occupy(&mut self, partition_ref: &'a PartitionRef) -> Option<&mut SlotState<'a>> {
-        if !self.slots.contains_key(&partition_ref.values[..]) {
-            let partition = self.starting_partition(self.draft.as_ref()?, partition_ref);
-            let changed = self.catalogued.vacated.contains(&partition_ref.values);
-            self.slots.insert(&partition_ref.values, SlotState { partition, changed, admitted: Vec::new() });
-        }
-        self.slots.get_mut(&partition_ref.values[..])
+    fn choose_descriptor(
+        &self,
+        update: &TableUpdate,
+        partition_ref: &PartitionRef,
+        file: AcceptedFile,
+    ) -> Choice {
+        let values = &partition_ref.values;
+        let planned = self.partitions.get(&values[..]);
+        let partition = match planned {
+            // An unpartitioned table's descriptor is always the table's latest.
+            Some(planned) if !values.is_empty() => Cow::Borrowed(&planned.partition),
+            _ => Cow::Owned(self.starting_partition(update, partition_ref)),
+        };
+        let contents = PartitionContents {
+            partition: &partition,
+            registered: self.catalog.has(values),
+            staleness: self.staleness(update, &partition),
+            planned_files: planned.map_or(&[], |planned| &planned.files),
+            existing_files: self.catalog.existing_files.get(values).map(Vec::as_slice),
+        };
+        choose_descriptor(update, &contents, file)
     }
 
-    fn starting_partition(&self, draft: &Draft, partition_ref: &PartitionRef) -> Partition {
-        let Some(mut partition) = self.catalogued.partitions.get(&partition_ref.values).cloned() else {
-            return draft.inherited(partition_ref);
+    /// Adds the partition to the plan, unless it is there.
+    fn planned_partition(&mut self, partition_ref: &'a PartitionRef) -> Option<&mut PlannedPartition<'a>> {
+        let values = &partition_ref.values;
+        if !self.partitions.contains_key(&values[..]) {
+            let partition = self.starting_partition(self.update.as_ref()?, partition_ref);
+            let changed = self.catalog.vacated.contains(values);
+            self.partitions.insert(values, PlannedPartition { partition, changed, files: Vec::new() });
+        }
+        self.partitions.get_mut(&values[..])
+    }
+
+    /// The partition as the catalog has it, or else a new one.
+    fn starting_partition(&self, update: &TableUpdate, partition_ref: &PartitionRef) -> Partition {
+        let Some(mut partition) = self.catalog.partitions.get(&partition_ref.values).cloned() else {
+            return update.new_partition(partition_ref);
         };
-        if self.catalogued.vacated.contains(&partition_ref.values) {
+        if self.catalog.vacated.contains(&partition_ref.values) {
             partition.descriptor.location = partition_ref.location.to_string();
         }
         partition
     }
 
-    fn lag(&self, draft: &Draft, partition: &Partition) -> Staleness {
-        let (own, table) = (&partition.descriptor, &draft.table.descriptor);
-        // Equality of shared lists costs nothing, where `starts_with` would compare every column.
+    /// The staleness that calls for a write whatever the file needs.
+    fn staleness(&self, update: &TableUpdate, partition: &Partition) -> Staleness {
+        let (own, table) = (&partition.descriptor, &update.table.descriptor);
+        // `==` on two shared lists compares pointers, so it comes before `starts_with`.
         if (table.columns == own.columns || table.columns.starts_with(&own.columns))
             && own.serde_parameters == table.serde_parameters
             && partition.parameters.is_empty()
         {
             return Staleness::None;
         }
-        // A partition that is only behind is rewritten when a file needs it, so a repeated event writes nothing.
-        Some(draft.mended(partition).1)
-            .filter(|&lag| lag == Staleness::Stale || self.catalogued.force_sync)
-            .unwrap_or(Staleness::None)
+        match sync_partition(update, partition).1 {
+            // It is rewritten only once a file needs that, so that a repeated event writes nothing.
+            Staleness::Behind if !self.catalog.force_sync => Staleness::None,
+            staleness => staleness,
+        }
     }
 
-    /// The CSV reader that the file's partition has or would get, which limits the types that it can hold.
-    fn dialect(&self, draft: &Draft, partition_ref: &PartitionRef, shape: &FileSchema) -> Option<SerDe> {
-        let (SerDe::Csv(table), FileFormat::Csv(file)) = (&draft.reader, &shape.file_format) else {
+    /// The SerDe that a CSV file's partition has or would get. It limits the file's types: OpenCSVSerde cannot
+    /// read `2024-01-31` as a date, although the table's LazySimpleSerDe can.
+    fn csv_serde_for(
+        &self,
+        update: &TableUpdate,
+        partition_ref: &PartitionRef,
+        schema: &FileSchema,
+    ) -> Option<SerDe> {
+        let (SerDe::Csv(table), FileFormat::Csv(dialect)) = (&update.serde, &schema.file_format) else {
             return None;
         };
-        let partition = self
-            .slots
-            .get(&partition_ref.values[..])
-            .map(|state| &state.partition)
-            .or(self.catalogued.partitions.get(&partition_ref.values));
-        let current = match partition.map(|partition| draft.reader_of(partition)) {
+        let planned = self.partitions.get(&partition_ref.values[..]).map(|planned| &planned.partition);
+        let partition = planned.or(self.catalog.partitions.get(&partition_ref.values));
+        let current = match partition.map(|partition| update.serde_of(partition)) {
             Some(SerDe::Csv(own)) => own,
             _ => table.clone(),
         };
-        let reader = if current.splits(file).is_ok() { current } else { table.adapted_to(file) };
-        Some(SerDe::Csv(CsvSerDe { lenient: true, ..reader }))
+        let serde = if current.splits(dialect).is_ok() { current } else { table.adapted_to(dialect) };
+        Some(SerDe::Csv(CsvSerDe { lenient: true, ..serde }))
     }
 
+    /// A hold, if the file's partition is registered in another table of a split or at another location.
     fn misplaced(&self, file: &File) -> Option<Finding> {
         let values = &file.partition_ref.values;
-        if let Some(sibling) =
-            self.catalogued.in_siblings.get(values).filter(|_| !self.catalogued.has(values))
+        if !self.catalog.has(values)
+            && let Some(sibling) = self.catalog.in_siblings.get(values)
         {
-            let other = file.content.is_ok_and(|shape| {
-                self.draft
-                    .as_ref()
-                    .is_some_and(|draft| draft.reader.format() != Some(shape.file_format.format()))
-            });
+            // A file in another format than this table's is on its way to a sibling, which judges it.
+            if let (Ok(schema), Some(update)) = (file.content, &self.update)
+                && update.serde.format() != Some(schema.file_format.format())
+            {
+                return None;
+            }
             let message = format!("The partition holds another format and is registered in {sibling}.");
-            let finding = Finding::new(Code::FORMAT_CONFLICT, message)
-                .with_fix("Move the file to a partition of its own format.");
-            return (!other).then_some(finding);
+            let fix = "Move the file to a partition of its own format.";
+            return Some(Finding::new(Code::FORMAT_CONFLICT, message).with_fix(fix));
         }
-        let planned = self.slots.get(&values[..]).map(|state| &state.partition);
-        let registered =
-            || self.catalogued.partitions.get(values).filter(|_| !self.catalogued.vacated.contains(values));
-        let descriptor = &planned.or_else(registered)?.descriptor;
+        let descriptor = match self.partitions.get(&values[..]) {
+            Some(planned) => &planned.partition.descriptor,
+            None if self.catalog.vacated.contains(values) => return None,
+            None => &self.catalog.partitions.get(values)?.descriptor,
+        };
         if descriptor.folder().is_some_and(|folder| file.path.below(&folder).is_some()) {
             return None;
         }
-        let message = format!(
-            "The partition is registered at {:?}, so queries do not see this file.",
-            descriptor.location
-        );
+        let location = &descriptor.location;
+        let message =
+            format!("The partition is registered at {location:?}, so queries do not see this file.");
         Some(
             Finding::new(Code::LOCATION_CONFLICT, message)
-                .contrasting(&descriptor.location, &file.partition_ref.location),
+                .contrasting(location, &file.partition_ref.location),
         )
     }
 
-    fn other_format(&self, file: &File, format: Format, conflict: Finding) -> Decision {
+    /// Applies `on_conflict` to a file in another format than its table's.
+    fn split_or_hold(&self, file: &File, format: Format, conflict: Finding) -> Decision {
         let values = &file.partition_ref.values;
-        let is_free =
-            !values.is_empty() && !self.catalogued.has(values) && !self.slots.contains_key(&values[..]);
+        let is_new_partition =
+            !values.is_empty() && !self.catalog.has(values) && !self.partitions.contains_key(&values[..]);
         match file.source.on_conflict {
-            ConflictRule::Split if is_free => Decision::Split(format),
+            ConflictRule::Split if is_new_partition => Decision::Split(format),
             ConflictRule::Split => Decision::Held(vec![
                 conflict.with_fix("Move the file to a partition of its own; `split` cannot divide one."),
             ]),
@@ -293,22 +287,28 @@ impl<'a> Planner<'a> {
 
     pub fn finish(self, decisions: Vec<Decision>) -> Plan {
         let mut plan = Plan { decisions, ..Plan::default() };
-        let Some(draft) = self.draft.filter(|_| !self.slots.is_empty()) else { return plan };
-        for state in self.slots.into_values().filter(|state| !state.partition.values.is_empty()) {
-            let before = self.catalogued.partitions.get(&state.partition.values);
-            let in_step = !state.changed && !self.has_evolved;
-            let after = || if in_step { state.partition.clone() } else { draft.mended(&state.partition).0 };
+        let Some(update) = self.update else { return plan };
+        if self.partitions.is_empty() {
+            return plan;
+        }
+        for PlannedPartition { mut partition, changed, .. } in self.partitions.into_values() {
+            let before = self.catalog.partitions.get(&partition.values);
+            if partition.values.is_empty() || (before.is_some() && !changed) {
+                continue;
+            }
+            // A later file may have changed the table again.
+            if changed || self.has_evolved {
+                partition = sync_partition(&update, &partition).0;
+            }
             match before {
-                None => plan.create.push(after()),
-                Some(before) if state.changed => {
-                    plan.update.extend(Some((before.clone(), after())).filter(|(a, b)| a != b))
-                }
+                None => plan.create.push(partition),
+                Some(before) if *before != partition => plan.update.push((before.clone(), partition)),
                 Some(_) => {}
             }
         }
-        let before = self.catalogued.subject.existing();
-        plan.cascade = before.is_some_and(|before| draft.needs_cascade(before));
-        plan.table = Some(draft.table).filter(|table| Some(table) != before);
+        let before = self.catalog.subject.existing();
+        plan.cascade = before.is_some_and(|before| needs_cascade(&update, before));
+        plan.table = (before != Some(&update.table)).then_some(update.table);
         plan
     }
 }

@@ -6,6 +6,7 @@ use crate::{
     model::Table,
 };
 
+/// Who made a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -20,10 +21,10 @@ impl Owner {
         Self::given(InferenceState::of(table).as_ref(), table)
     }
 
-    pub(super) fn given(record: Option<&InferenceState>, table: &Table) -> Self {
-        match record {
+    pub(super) fn given(state: Option<&InferenceState>, table: &Table) -> Self {
+        match state {
             Some(_) => Self::Ours,
-            // A record that we cannot read is a newer release's, whatever made the table first.
+            // A newer release wrote a record that this one cannot read, so this one leaves the table alone.
             None if table.parameters.contains_key(super::state::RECORD_KEY) => Self::Other,
             None if table.parameters.contains_key("UPDATED_BY_CRAWLER") => Self::Crawler,
             None => Self::Other,
@@ -31,6 +32,7 @@ impl Owner {
     }
 }
 
+/// The policy for one table.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules<'a> {
     pub source: &'a Source,
@@ -48,11 +50,12 @@ impl<'a> Rules<'a> {
     pub(super) fn given(owner: Owner, table: &Table, source: &'a Source) -> Self {
         let named = source.table.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&table.id.name));
         let changeable = owner != Owner::Other || named;
-        let schema = source.on_schema_change.filter(|_| changeable).unwrap_or(match owner {
-            Owner::Ours => SchemaRule::Evolve,
-            Owner::Crawler => SchemaRule::AddColumns,
-            Owner::Other => SchemaRule::Log,
-        });
+        let schema = match (source.on_schema_change, owner) {
+            (Some(configured), _) if changeable => configured,
+            (_, Owner::Ours) => SchemaRule::Evolve,
+            (_, Owner::Crawler) => SchemaRule::AddColumns,
+            (_, Owner::Other) => SchemaRule::Log,
+        };
         let ddl_only = source.register_with == RegisterWith::Athena && schema == SchemaRule::Log;
         Self { source, owner, schema, may_update_partitions: changeable && !ddl_only }
     }

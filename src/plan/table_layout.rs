@@ -31,7 +31,7 @@ pub fn infer_table_layout(route: &Route, siblings: &[Sibling]) -> Result<TableLa
         siblings.iter().partition(|sibling| sibling.route.root == route.root);
     let key_names =
         |sibling: &Sibling| sibling.route.keys.iter().map(|key| key.name.clone()).collect::<Vec<_>>();
-    let by_keys = tally(own.iter().copied(), |sibling| key_names(sibling));
+    let by_keys = group_by(own.iter().copied(), |sibling| key_names(sibling));
     // In a tie, the shallowest partitioning is the one that every file fits.
     let winners = by_keys
         .into_iter()
@@ -42,10 +42,13 @@ pub fn infer_table_layout(route: &Route, siblings: &[Sibling]) -> Result<TableLa
         }
         _ => (&route.keys, own),
     };
-    if let Some(other) = deeper.first().filter(|_| keys.is_empty() && !route.fixed_root) {
+    if keys.is_empty()
+        && !route.fixed_root
+        && let Some(other) = deeper.first()
+    {
         return Err(overlap(&route.root, &other.route.root.to_string()));
     }
-    let by_extension = tally(voters.iter().copied(), |sibling| extension(&sibling.path));
+    let by_extension = group_by(voters.iter().copied(), |sibling| extension(&sibling.path));
     let beside_batch = |file: &&Sibling| {
         voters.iter().any(|other| other.in_batch && other.route.partition_ref == file.route.partition_ref)
     };
@@ -72,10 +75,13 @@ pub fn overlap(root: &S3Path, below: &str) -> Finding {
 
 /// The value that occurs most often; of several, the first.
 pub fn commonest<T: Hash + Eq + Clone>(values: impl Iterator<Item = T>) -> Option<T> {
-    tally(values, T::clone).into_iter().min_by_key(|(_, alike)| Reverse(alike.len())).map(|(value, _)| value)
+    group_by(values, T::clone)
+        .into_iter()
+        .min_by_key(|(_, alike)| Reverse(alike.len()))
+        .map(|(value, _)| value)
 }
 
-fn tally<T, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> IndexMap<K, Vec<T>> {
+fn group_by<T, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> IndexMap<K, Vec<T>> {
     let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
     items.for_each(|item| groups.entry(key(&item)).or_default().push(item));
     groups
@@ -90,27 +96,28 @@ fn extension(path: &S3Path) -> String {
         .to_owned()
 }
 
-/// How poor a first file this is. A guessed header, and a column without values, constrain every later file.
-pub fn weakness(shape: &FileSchema) -> (bool, bool, usize) {
-    let is_blank = |field: &&FileField| match (&shape.file_format, &field.ty) {
+/// Sorts the best file to define a table first. One with no rows, a guessed header or empty columns would
+/// fix choices on no evidence, and later files would be held for them.
+pub fn first_file_rank(schema: &FileSchema) -> (bool, bool, usize) {
+    let is_blank = |field: &&FileField| match (&schema.file_format, &field.ty) {
         (FileFormat::Csv(_), FileType::Text(values)) => {
             values.examples.iter().all(|seen| seen.kind == Kind::Blank)
         }
         (FileFormat::Parquet, FileType::Array(element)) => **element == FileType::Null,
         (file_format, ty) => (file_format, ty) == (&FileFormat::Parquet, &FileType::Null),
     };
-    let blanks = shape.fields.iter().filter(is_blank).count();
-    (has_no_rows(shape), shape.findings.iter().any(|finding| finding.code == Code::HEADER_GUESSED), blanks)
+    let blanks = schema.fields.iter().filter(is_blank).count();
+    (has_no_rows(schema), schema.findings.iter().any(|finding| finding.code == Code::HEADER_GUESSED), blanks)
 }
 
 /// A CSV header with nothing under it, or JSON such as `{}`.
-pub fn has_no_rows(shape: &FileSchema) -> bool {
-    match shape.file_format {
-        FileFormat::Csv(_) => shape
+pub fn has_no_rows(schema: &FileSchema) -> bool {
+    match schema.file_format {
+        FileFormat::Csv(_) => schema
             .fields
             .iter()
             .all(|field| matches!(&field.ty, FileType::Text(values) if values.examples.is_empty())),
-        FileFormat::Json(_) => shape.fields.is_empty(),
+        FileFormat::Json(_) => schema.fields.is_empty(),
         _ => false,
     }
 }

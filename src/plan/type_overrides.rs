@@ -1,37 +1,32 @@
 //! Applies `types` to columns that a table already has.
 
 use super::{
-    draft::Draft,
     edit::{Address, Edit},
+    table_update::TableUpdate,
 };
 use crate::{
     config::Source,
-    model::Format,
+    hive::SerDe,
     schema::{Field, Type},
 };
 
-impl Draft {
-    /// Changes only types that are still as inferred, and in a binary format only by widening them.
-    pub fn apply_type_overrides(&mut self, source: &Source) {
-        let any_type = match self.reader.format() {
-            Some(Format::Csv | Format::Json | Format::Xml | Format::Log) => true,
-            Some(Format::Parquet | Format::Orc) => false,
-            _ => return,
-        };
-        if source.types.is_empty() || !self.rules(source).may_append() {
-            return;
-        }
-        let retyped = source.types.iter().filter_map(|(path, pinned)| {
-            let (address, declared) = find(&self.columns, path)?;
-            let (_, recorded) = find(&self.record.columns, path)?;
-            let readable = any_type || declared.widest(pinned).as_ref() == Some(pinned);
-            (declared != pinned && declared == recorded && readable)
-                .then(|| Edit::Retype(address, pinned.clone()))
-        });
-        let edits: Vec<_> = retyped.collect();
-        if !edits.is_empty() {
-            self.apply(edits);
-        }
+/// Changes only types that are still as inferred, and in a binary format only by widening them.
+pub fn apply(update: &mut TableUpdate, source: &Source) {
+    let is_text = update.serde.parses_text();
+    let has_own_types = matches!(update.serde, SerDe::Parquet { .. } | SerDe::Orc { .. });
+    if source.types.is_empty() || !(is_text || has_own_types) || !update.rules(source).may_append() {
+        return;
+    }
+    let retyped = source.types.iter().filter_map(|(path, wanted)| {
+        let (address, declared) = find(&update.columns, path)?;
+        let (_, inferred) = find(&update.state.columns, path)?;
+        let readable = is_text || declared.widest(wanted).as_ref() == Some(wanted);
+        (declared != wanted && declared == inferred && readable)
+            .then(|| Edit::Retype(address, wanted.clone()))
+    });
+    let edits: Vec<_> = retyped.collect();
+    if !edits.is_empty() {
+        update.apply(edits);
     }
 }
 

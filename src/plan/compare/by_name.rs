@@ -4,7 +4,12 @@ use std::{borrow::Cow, cell::OnceCell};
 
 use foldhash::{HashMap, HashSet};
 
-use super::Walk;
+use super::{
+    Walk,
+    infer::infer_field,
+    json_names::{fold_key, json_name, key_of, remember_spelling, reserve_json_names, undotted},
+    value::compare_column,
+};
 use crate::{
     finding::{Code, Finding, quoted},
     format::FileField,
@@ -37,87 +42,93 @@ impl<'f> ByName<'f> {
     }
 }
 
-impl Walk<'_> {
-    /// `recorded` is absent inside a type that a person chose, which never changes.
-    pub(super) fn by_name(&mut self, declared: &[Field], recorded: Option<&[Field]>, file: &[FileField]) {
-        let inferred = ByName::new(recorded.unwrap_or_default());
-        let index: HashMap<_, _> =
-            (declared.iter().enumerate()).map(|(at, field)| (self.key_of(&field.name), at)).collect();
-        self.reserve_json_names(file);
-        self.out.edits.reserve(file.len().saturating_sub(declared.len()));
-        for (field, (key, repeated)) in file.iter().zip(self.keys(file)) {
-            let found = index.get(&key).or_else(|| index.get(self.undotted(&key)?.as_str()));
-            if let Some((at, column)) = found.and_then(|&at| Some((at, declared.get(at)?))) {
-                self.note_spelling(&column.name, &field.name, false);
-                self.within(&column.name, at, |walk| match repeated {
-                    true => walk.report(name_clash(&field.name)),
-                    false => walk.column(&column.ty, inferred.get(&column.name, at), &field.ty),
-                });
-            } else if !self.is_partition_key(&field.name) {
-                self.out.undeclared += 1;
-                let Some(name) = self.name_for(field, key, repeated) else { continue };
-                // In the record and not in the table: a person dropped it.
-                if inferred.get(&name, usize::MAX).is_none() {
-                    self.append(name, field, recorded.is_some());
+/// `recorded` is what we inferred for these fields. It is `None` inside a type that a person chose, which
+/// never changes.
+pub(super) fn compare_by_name(
+    walk: &mut Walk,
+    declared: &[Field],
+    recorded: Option<&[Field]>,
+    file: &[FileField],
+) {
+    let inferred = ByName::new(recorded.unwrap_or_default());
+    let index: HashMap<_, _> =
+        (declared.iter().enumerate()).map(|(at, field)| (key_of(walk, &field.name), at)).collect();
+    reserve_json_names(walk, file);
+    walk.result.edits.reserve(file.len().saturating_sub(declared.len()));
+    for (field, (key, repeated)) in file.iter().zip(lookup_keys(walk, file)) {
+        let found = index.get(&key).or_else(|| index.get(undotted(walk, &key)?.as_str()));
+        if let Some((at, column)) = found.and_then(|&at| Some((at, declared.get(at)?))) {
+            remember_spelling(walk, &column.name, &field.name, false);
+            walk.within(&column.name, at, |walk| {
+                if repeated {
+                    walk.report(name_clash(&field.name))
+                } else {
+                    compare_column(walk, &column.ty, inferred.get(&column.name, at), &field.ty)
                 }
+            });
+        } else if !walk.is_partition_key(&field.name) {
+            walk.result.undeclared += 1;
+            let Some(name) = new_name(walk, field, key, repeated) else { continue };
+            // If we inferred it once and the table lacks it, a person dropped it.
+            if inferred.get(&name, usize::MAX).is_none() {
+                append_field(walk, name, field, recorded.is_some());
             }
         }
     }
+}
 
-    /// The fields of a new struct.
-    pub(super) fn infer_fields(&mut self, file: &[FileField]) -> Vec<Field> {
-        self.reserve_json_names(file);
-        let inferred = file.iter().zip(self.keys(file)).filter_map(|(field, (key, repeated))| {
-            let name = self.name_for(field, key, repeated)?;
-            self.infer_field(name, field)
-        });
-        inferred.collect()
-    }
+/// The fields of a new struct.
+pub(super) fn infer_fields(walk: &mut Walk, file: &[FileField]) -> Vec<Field> {
+    reserve_json_names(walk, file);
+    let inferred = file.iter().zip(lookup_keys(walk, file)).filter_map(|(field, (key, repeated))| {
+        let name = new_name(walk, field, key, repeated)?;
+        infer_field(walk, name, field)
+    });
+    inferred.collect()
+}
 
-    /// Says whether the field was appended.
-    pub(super) fn append(&mut self, name: String, file: &FileField, ours_to_extend: bool) -> bool {
-        if !(ours_to_extend && self.against.rules.may_append()) {
-            let message =
-                format!("The table has no column for {}, so queries do not see it.", quoted(&file.name));
-            self.within(&name, 0, |walk| walk.report(Finding::new(Code::COLUMN_NOT_ADDED, message)));
-            return false;
-        }
-        let Some(field) = self.infer_field(name, file) else { return false };
-        self.out.edits.push(Edit::Append(self.address.clone(), field));
-        true
+/// Says whether the field was appended.
+pub(super) fn append_field(walk: &mut Walk, name: String, file: &FileField, may_extend: bool) -> bool {
+    if !(may_extend && walk.definition.rules.may_append()) {
+        let message =
+            format!("The table has no column for {}, so queries do not see it.", quoted(&file.name));
+        walk.within(&name, 0, |walk| walk.report(Finding::new(Code::COLUMN_NOT_ADDED, message)));
+        return false;
     }
+    let Some(field) = infer_field(walk, name, file) else { return false };
+    walk.result.edits.push(Edit::Append(walk.address.clone(), field));
+    true
+}
 
-    /// Each field's name as the reader compares it, and whether another field has the same.
-    fn keys<'f>(&self, file: &'f [FileField]) -> Vec<(Cow<'f, str>, bool)> {
-        let keys: Vec<_> = file.iter().map(|field| self.fold(&field.name)).collect();
-        let mut seen = HashSet::with_capacity_and_hasher(keys.len(), Default::default());
-        let repeated: HashSet<String> =
-            keys.iter().filter_map(|key| seen.replace(&**key)).map(str::to_owned).collect();
-        keys.into_iter()
-            .map(|key| {
-                let is_repeated = repeated.contains(&*key);
-                (key, is_repeated)
-            })
-            .collect()
-    }
+/// Each field's name as the SerDe compares it, and whether another field has the same.
+fn lookup_keys<'f>(walk: &Walk, file: &'f [FileField]) -> Vec<(Cow<'f, str>, bool)> {
+    let keys: Vec<_> = file.iter().map(|field| fold_key(walk, &field.name)).collect();
+    let mut seen = HashSet::with_capacity_and_hasher(keys.len(), Default::default());
+    let repeated: HashSet<String> =
+        keys.iter().filter_map(|key| seen.replace(&**key)).map(str::to_owned).collect();
+    keys.into_iter()
+        .map(|key| {
+            let is_repeated = repeated.contains(&*key);
+            (key, is_repeated)
+        })
+        .collect()
+}
 
-    /// The name of a new column or field; `None`, with a note, when it cannot have one.
-    fn name_for(&mut self, field: &FileField, key: Cow<str>, repeated: bool) -> Option<String> {
-        let name = match self.json {
-            _ if repeated || field.name.is_empty() => None,
-            Some(_) => self.json_name(&field.name),
-            // Without a mapping, a renamed field would read NULL.
-            None => Some(key.into_owned()),
-        };
-        let name = name.filter(|name| is_declarable(name, self.address.is_empty()));
-        if name.is_none() {
-            let cause =
-                if repeated { "differs from another name only in case" } else { "cannot be declared" };
-            let message = format!("The name {} {cause}, so it is left out.", quoted(&field.name));
-            self.within(&field.name, 0, |walk| walk.report(Finding::new(Code::COLUMN_LEFT_OUT, message)));
-        }
-        name
+/// The name of a new column or field; `None`, with a note, when it cannot have one.
+fn new_name(walk: &mut Walk, field: &FileField, key: Cow<str>, repeated: bool) -> Option<String> {
+    let name = match walk.json {
+        _ if repeated || field.name.is_empty() => None,
+        Some(_) => json_name(walk, &field.name),
+        // Without a mapping, a renamed field would read NULL.
+        None => Some(key.into_owned()),
+    };
+    let name = name.filter(|name| is_declarable(name, walk.address.is_empty()));
+    if name.is_none() {
+        let cause = if repeated { "differs from another name only in case" } else { "cannot be declared" };
+        let message = format!("The name {} {cause}, so it is left out.", quoted(&field.name));
+        walk.within(&field.name, 0, |walk| walk.report(Finding::new(Code::COLUMN_LEFT_OUT, message)));
     }
+    name
 }
 
 fn is_declarable(name: &str, top_level: bool) -> bool {

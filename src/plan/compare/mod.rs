@@ -1,4 +1,7 @@
-//! Walks a file's fields beside a definition's columns: what fits, what must change, and what cannot.
+//! Compares a file's fields with a table's or a partition's columns: what fits, what must change, and what cannot.
+//!
+//! `by_name` and `by_position` pair fields with columns. `value` checks each pair, and `infer` gives a type to
+//! each field that has no column. All of them descend into nested types with one [`Walk`].
 
 mod by_name;
 mod by_position;
@@ -8,8 +11,9 @@ mod value;
 
 use std::collections::BTreeSet;
 
+use self::{by_name::compare_by_name, by_position::compare_by_position};
 use super::{
-    edit::{Address, Edit, Memory},
+    edit::{Address, Edit, Observation},
     rules::{Owner, Rules},
     state::InferenceState,
 };
@@ -27,13 +31,13 @@ const MAX_FINDINGS_PER_CODE: usize = 5;
 /// What a file is compared with.
 #[derive(Clone, Copy)]
 pub struct Definition<'a> {
-    pub reader: &'a SerDe,
+    pub serde: &'a SerDe,
     pub columns: &'a [Field],
     pub partition_keys: &'a [Column],
-    pub record: &'a InferenceState,
+    pub state: &'a InferenceState,
     pub rules: Rules<'a>,
-    /// For a partition's descriptor, which has to read the file as it stands.
-    pub exact: bool,
+    /// A partition's descriptor must read the file as it stands, where a table may leave that to the partition.
+    pub is_partition: bool,
 }
 
 #[derive(Debug, Default)]
@@ -46,35 +50,36 @@ pub struct Comparison {
     pub null_typed: BTreeSet<String>,
 }
 
+/// Where the comparison is, and what it has found so far.
 struct Walk<'a> {
-    against: Definition<'a>,
+    definition: Definition<'a>,
     cells: Cells,
     json: Option<json_names::JsonNames<'a>>,
     /// As people write it: `order.lines[].price`.
     path: String,
     address: Address,
-    out: Comparison,
+    result: Comparison,
 }
 
-pub fn compare(against: Definition, shape: &FileSchema) -> Comparison {
-    let cells = Cells::of(against.reader);
+pub fn compare(definition: Definition, schema: &FileSchema) -> Comparison {
+    let cells = Cells::of(definition.serde);
     let mut walk = Walk {
-        against,
+        definition,
         cells,
         json: None,
         path: String::new(),
         address: Vec::new(),
-        out: Comparison::default(),
+        result: Comparison::default(),
     };
-    match (against.reader, &shape.file_format) {
+    match (definition.serde, &schema.file_format) {
         // The pattern or the input format decides the fields, and the table's own was verified.
-        (SerDe::Log(_) | SerDe::CloudTrail, _) if !against.columns.is_empty() => {}
-        (_, FileFormat::Csv(csv)) => walk.by_position(&shape.fields, csv.named),
-        (SerDe::Log(_), _) => walk.by_position(&shape.fields, true),
+        (SerDe::Log(_) | SerDe::CloudTrail, _) if !definition.columns.is_empty() => {}
+        (_, FileFormat::Csv(csv)) => compare_by_position(&mut walk, &schema.fields, csv.named),
+        (SerDe::Log(_), _) => compare_by_position(&mut walk, &schema.fields, true),
         (SerDe::Orc { by_position: true } | SerDe::Parquet { by_position: true }, _) => {
-            walk.by_position(&shape.fields, !lacks_names(shape));
+            compare_by_position(&mut walk, &schema.fields, !lacks_names(schema));
         }
-        _ if lacks_names(shape) => {
+        _ if lacks_names(schema) => {
             let finding = Finding::new(
                 Code::FORMAT_CONFLICT,
                 "The table reads ORC by name, and the file has no column names.",
@@ -85,15 +90,15 @@ pub fn compare(against: Definition, shape: &FileSchema) -> Comparison {
                 ),
             );
         }
-        (reader, _) => {
-            if let SerDe::Json(json) = reader {
-                walk.start_json(json, &shape.fields);
+        (serde, _) => {
+            if let SerDe::Json(json) = serde {
+                json_names::start_json(&mut walk, json, &schema.fields);
             }
-            walk.by_name(against.columns, Some(&against.record.columns), &shape.fields);
-            walk.finish_json();
+            compare_by_name(&mut walk, definition.columns, Some(&definition.state.columns), &schema.fields);
+            json_names::finish_json(&mut walk);
         }
     }
-    walk.out
+    walk.result
 }
 
 impl Walk<'_> {
@@ -112,37 +117,38 @@ impl Walk<'_> {
     }
 
     fn report(&mut self, mut finding: Finding) {
-        let alike = self.out.findings.iter().filter(|other| other.code == finding.code).count();
+        let alike = self.result.findings.iter().filter(|other| other.code == finding.code).count();
         if alike < MAX_FINDINGS_PER_CODE {
             if !self.path.is_empty() {
                 finding = finding.in_column(&self.path);
             }
-            self.out.findings.push(finding);
+            self.result.findings.push(finding);
         }
     }
 
-    fn remember(&mut self, memory: Memory) {
-        if self.against.rules.owner == Owner::Ours && self.against.rules.may_append() {
-            self.out.edits.push(Edit::Remember(memory));
+    fn remember(&mut self, memory: Observation) {
+        if self.definition.rules.owner == Owner::Ours && self.definition.rules.may_append() {
+            self.result.edits.push(Edit::Remember(memory));
         }
     }
 
     /// The path as `types` spells it.
-    fn pin_name(&self) -> String {
+    fn override_name(&self) -> String {
         self.path.replace("[]", "").to_lowercase()
     }
 
-    fn pin(&self) -> Option<Type> {
-        let type_overrides = &self.against.rules.source.types;
-        if type_overrides.is_empty() { None } else { type_overrides.get(&self.pin_name()).cloned() }
+    fn type_override(&self) -> Option<Type> {
+        let type_overrides = &self.definition.rules.source.types;
+        if type_overrides.is_empty() { None } else { type_overrides.get(&self.override_name()).cloned() }
     }
 
     fn is_binary(&self) -> bool {
-        self.against.reader.format().is_some_and(|format| format.is_binary())
+        self.definition.serde.format().is_some_and(|format| format.is_binary())
     }
 
+    /// Only a top-level column can clash with a key.
     fn is_partition_key(&self, name: &str) -> bool {
         self.address.is_empty()
-            && self.against.partition_keys.iter().any(|key| key.name.eq_ignore_ascii_case(name))
+            && self.definition.partition_keys.iter().any(|key| key.name.eq_ignore_ascii_case(name))
     }
 }

@@ -1,179 +1,191 @@
 //! One value of a file against the type that is declared for it.
 
-use super::Walk;
+use super::{Walk, by_name::compare_by_name, infer::unsigned_type};
 use crate::{
     finding::{Code, Finding, quoted},
     format::{Example, FileType, Kind, Values},
     hive::{Cells, SerDe, null_needs_int, reads_null},
     plan::{
-        edit::{Edit, Memory},
+        edit::{Edit, Observation},
         rules::Owner,
         state::UNKNOWN_TYPE,
     },
     schema::Type,
 };
 
-impl Walk<'_> {
-    /// A column or struct field. A pinned type counts as a person's choice.
-    pub(super) fn column(&mut self, declared: &Type, recorded: Option<&Type>, file: &FileType) {
-        let pinned = self.pin().is_some_and(|pin| pin == *declared);
-        self.value(declared, recorded.filter(|_| !pinned), file);
-    }
+/// A column or struct field. A type from `types` counts as a person's choice.
+pub(super) fn compare_column(walk: &mut Walk, declared: &Type, recorded: Option<&Type>, file: &FileType) {
+    let pinned = walk.type_override().is_some_and(|pin| pin == *declared);
+    compare_value(walk, declared, recorded.filter(|_| !pinned), file);
+}
 
-    /// `recorded` is what we inferred here; the type may change only while it is still that.
-    pub(super) fn value(&mut self, declared: &Type, recorded: Option<&Type>, file: &FileType) {
-        let ours = recorded == Some(declared);
-        let (recorded_first, recorded_second) = match recorded {
-            Some(Type::Array(element)) if matches!(declared, Type::Array(_)) => (Some(&**element), None),
-            Some(Type::Map(key, value)) => (Some(&**key), Some(&**value)),
-            _ => (None, None),
-        };
-        match (declared, file) {
-            _ if *declared == UNKNOWN_TYPE => {}
-            (_, FileType::Null) => self.null(declared),
-            (_, FileType::Text(values)) => self.text(declared, ours, values),
-            (_, FileType::Declared(found)) => self.stated(declared, ours, found),
-            (_, &FileType::Unsigned { bits, overflows }) => self.unsigned(declared, ours, bits, overflows),
-            (Type::Struct(fields), FileType::Struct(found)) => {
-                let recorded =
-                    if let Some(Type::Struct(recorded)) = recorded { Some(&recorded[..]) } else { None };
-                self.by_name(fields, recorded, found);
+/// `recorded` is what we inferred here; the type may change only while it is still that.
+pub(super) fn compare_value(walk: &mut Walk, declared: &Type, recorded: Option<&Type>, file: &FileType) {
+    let inferred_by_us = recorded == Some(declared);
+    let (recorded_first, recorded_second) = match recorded {
+        Some(Type::Array(element)) if matches!(declared, Type::Array(_)) => (Some(&**element), None),
+        Some(Type::Map(key, value)) => (Some(&**key), Some(&**value)),
+        _ => (None, None),
+    };
+    match (declared, file) {
+        _ if *declared == UNKNOWN_TYPE => {}
+        (_, FileType::Null) => compare_null(walk, declared),
+        (_, FileType::Text(values)) => compare_text(walk, declared, inferred_by_us, values),
+        (_, FileType::Declared(found)) => compare_declared(walk, declared, inferred_by_us, found),
+        (_, &FileType::Unsigned { bits, overflows }) => {
+            compare_unsigned(walk, declared, inferred_by_us, bits, overflows)
+        }
+        (Type::Struct(fields), FileType::Struct(found)) => {
+            let recorded =
+                if let Some(Type::Struct(recorded)) = recorded { Some(&recorded[..]) } else { None };
+            compare_by_name(walk, fields, recorded, found);
+        }
+        (Type::Array(element), FileType::Array(found)) => {
+            walk.within("[]", 0, |walk| compare_value(walk, element, recorded_first, found));
+        }
+        (Type::Map(key, value), FileType::Map(found_key, found)) => {
+            if walk.is_binary() {
+                walk.within("[]", 0, |walk| compare_value(walk, key, recorded_first, found_key));
             }
-            (Type::Array(element), FileType::Array(found)) => {
-                self.within("[]", 0, |walk| walk.value(element, recorded_first, found));
+            walk.within("[]", 1, |walk| compare_value(walk, value, recorded_second, found));
+        }
+        (Type::Map(_, value), FileType::Struct(entries)) if !walk.is_binary() => {
+            for entry in entries {
+                walk.within("[]", 1, |walk| compare_value(walk, value, recorded_second, &entry.ty));
             }
-            (Type::Map(key, value), FileType::Map(found_key, found)) => {
-                if self.is_binary() {
-                    self.within("[]", 0, |walk| walk.value(key, recorded_first, found_key));
-                }
-                self.within("[]", 1, |walk| walk.value(value, recorded_second, found));
-            }
-            (Type::Map(_, value), FileType::Struct(entries)) if !self.is_binary() => {
-                for entry in entries {
-                    self.within("[]", 1, |walk| walk.value(value, recorded_second, &entry.ty));
-                }
-            }
-            // An XML element that happens not to repeat in this file.
-            (Type::Array(element), _) if matches!(self.against.reader, SerDe::Xml { .. }) => {
-                self.within("[]", 0, |walk| walk.value(element, recorded_first, file));
-            }
-            _ if declared.is_string() && self.cells.nested_as_text => {}
-            (_, FileType::Array(_)) => self.conflict(declared, ours, "an array", None),
-            (_, FileType::Map(..)) => self.conflict(declared, ours, "a map", None),
-            (_, FileType::Struct(_)) => self.conflict(declared, ours, "a struct", None),
-            (_, FileType::Unsupported(what)) => self.conflict(declared, ours, what, None),
+        }
+        // An element that happens not to repeat in this file.
+        (Type::Array(element), _) if walk.definition.serde.reads_lone_value_as_array() => {
+            walk.within("[]", 0, |walk| compare_value(walk, element, recorded_first, file));
+        }
+        _ if declared.is_string() && walk.cells.nested_as_text => {}
+        (_, FileType::Array(_)) => report_conflict(walk, declared, inferred_by_us, "an array", None),
+        (_, FileType::Map(..)) => report_conflict(walk, declared, inferred_by_us, "a map", None),
+        (_, FileType::Struct(_)) => report_conflict(walk, declared, inferred_by_us, "a struct", None),
+        (_, FileType::Unsupported(what)) => report_conflict(walk, declared, inferred_by_us, what, None),
+    }
+}
+
+fn compare_null(walk: &mut Walk, declared: &Type) {
+    if !matches!(walk.definition.serde, SerDe::Parquet { .. }) || reads_null(declared) {
+        return;
+    }
+    walk.result.null_typed.insert(walk.path.clone());
+    if walk.definition.is_partition || !null_needs_int(declared) {
+        let message =
+            format!("{} has the null type, which cannot be read as {declared} here.", quoted(&walk.path));
+        walk.report(Finding::new(Code::NULL_TYPED_COLUMN, message).contrasting(declared, "null"));
+    }
+}
+
+fn compare_text(walk: &mut Walk, declared: &Type, inferred_by_us: bool, values: &Values) {
+    if let Type::Array(element) = declared
+        && walk.definition.serde.reads_lone_value_as_array()
+    {
+        return walk.within("[]", 0, |walk| compare_text(walk, element, inferred_by_us, values));
+    }
+    let had_big_integers = walk.definition.state.big_integers.contains(&walk.path);
+    if inferred_by_us
+        && declared.integer_range().is_some()
+        && Cells::has_big_integers(values)
+        && !had_big_integers
+    {
+        walk.remember(Observation::BigIntegers(walk.path.clone()));
+    }
+    let chosen = !inferred_by_us || walk.definition.rules.owner == Owner::Other;
+    let Some(misfit) = walk.cells.misfit(values, declared, chosen) else { return };
+    match walk.cells.widen(values, declared, had_big_integers) {
+        Some(wider) if inferred_by_us && walk.definition.rules.may_widen() => retype(walk, wider),
+        Some(wider) => report_conflict(walk, declared, inferred_by_us, &wider.to_string(), Some(misfit)),
+        None => {
+            report_conflict(walk, declared, inferred_by_us, kind_name(misfit.kind, declared), Some(misfit))
         }
     }
+}
 
-    fn null(&mut self, declared: &Type) {
-        if !matches!(self.against.reader, SerDe::Parquet { .. }) || reads_null(declared) {
-            return;
-        }
-        self.out.null_typed.insert(self.path.clone());
-        if self.against.exact || !null_needs_int(declared) {
-            let message =
-                format!("{} has the null type, which cannot be read as {declared} here.", quoted(&self.path));
-            self.report(Finding::new(Code::NULL_TYPED_COLUMN, message).contrasting(declared, "null"));
-        }
+fn compare_declared(walk: &mut Walk, declared: &Type, inferred_by_us: bool, found: &Type) {
+    let is_bytes = |ty: &Type| ty.is_string() || *ty == Type::Binary;
+    let same_storage = match walk.definition.serde {
+        SerDe::Parquet { .. } => is_bytes(declared) && is_bytes(found),
+        _ => declared.is_string() && (found.is_string() || !walk.is_binary()),
+    };
+    match declared.widest(found) {
+        _ if same_storage => {}
+        Some(widest) if widest == *declared => {}
+        Some(wider) if inferred_by_us && walk.definition.rules.may_widen() => retype(walk, wider),
+        _ => report_conflict(walk, declared, inferred_by_us, &found.to_string(), None),
     }
+}
 
-    fn text(&mut self, declared: &Type, ours: bool, values: &Values) {
-        if let (Type::Array(element), SerDe::Xml { .. }) = (declared, self.against.reader) {
-            return self.within("[]", 0, |walk| walk.text(element, ours, values));
-        }
-        let had_big_integers = self.against.record.big_integers.contains(&self.path);
-        if ours && declared.integer_range().is_some() && Cells::has_big_integers(values) && !had_big_integers
-        {
-            self.remember(Memory::BigIntegers(self.path.clone()));
-        }
-        let chosen = !ours || self.against.rules.owner == Owner::Other;
-        let Some(misfit) = self.cells.misfit(values, declared, chosen) else { return };
-        match self.cells.widen(values, declared, had_big_integers) {
-            Some(wider) if ours && self.against.rules.may_widen() => self.retype(wider),
-            Some(wider) => self.conflict(declared, ours, &wider.to_string(), Some(misfit)),
-            None => self.conflict(declared, ours, kind_name(misfit.kind, declared), Some(misfit)),
-        }
+fn compare_unsigned(walk: &mut Walk, declared: &Type, inferred_by_us: bool, bits: u8, overflows: bool) {
+    let wanted = unsigned_type(walk, bits);
+    if overflows && *declared == Type::BigInt {
+        let message = format!(
+            "{} is uint{bits} and holds a value of 2^{} or more, which reads as negative.",
+            quoted(&walk.path),
+            bits - 1
+        );
+        walk.report(
+            Finding::new(Code::UNSIGNED_OVERFLOW, message).contrasting(declared, format!("uint{bits}")),
+        );
+    } else if bits == 64 {
+        let message = format!("{} is uint64 and is declared {declared}.", quoted(&walk.path));
+        walk.report(Finding::new(Code::UINT64_COLUMN, message));
     }
-
-    fn stated(&mut self, declared: &Type, ours: bool, found: &Type) {
-        let is_bytes = |ty: &Type| ty.is_string() || *ty == Type::Binary;
-        let same_storage = match self.against.reader {
-            SerDe::Parquet { .. } => is_bytes(declared) && is_bytes(found),
-            _ => declared.is_string() && (found.is_string() || !self.is_binary()),
-        };
-        match declared.widest(found) {
-            _ if same_storage => {}
-            Some(widest) if widest == *declared => {}
-            Some(wider) if ours && self.against.rules.may_widen() => self.retype(wider),
-            _ => self.conflict(declared, ours, &found.to_string(), None),
-        }
+    if *declared != Type::BigInt {
+        compare_declared(walk, declared, inferred_by_us, &wanted);
     }
+}
 
-    fn unsigned(&mut self, declared: &Type, ours: bool, bits: u8, overflows: bool) {
-        let wanted = self.unsigned_type(bits);
-        if overflows && *declared == Type::BigInt {
-            let message = format!(
-                "{} is uint{bits} and holds a value of 2^{} or more, which reads as negative.",
-                quoted(&self.path),
-                bits - 1
-            );
-            self.report(
-                Finding::new(Code::UNSIGNED_OVERFLOW, message).contrasting(declared, format!("uint{bits}")),
-            );
-        } else if bits == 64 {
-            let message = format!("{} is uint64 and is declared {declared}.", quoted(&self.path));
-            self.report(Finding::new(Code::UINT64_COLUMN, message));
-        }
-        if *declared != Type::BigInt {
-            self.stated(declared, ours, &wanted);
-        }
+fn retype(walk: &mut Walk, ty: Type) {
+    walk.result.edits.push(Edit::Retype(walk.address.clone(), ty));
+}
+
+fn report_conflict(
+    walk: &mut Walk,
+    declared: &Type,
+    inferred_by_us: bool,
+    found: &str,
+    example: Option<&Example>,
+) {
+    let in_text = !walk.is_binary();
+    if in_text && inferred_by_us && walk.definition.rules.may_replace() && !declared.is_string() {
+        return retype(walk, Type::String);
     }
-
-    fn retype(&mut self, ty: Type) {
-        self.out.edits.push(Edit::Retype(self.address.clone(), ty));
+    let mut message = format!("{} is {declared} in the table, and the file has {found}", quoted(&walk.path));
+    // An integer that does not fit is the largest or the smallest, not the first.
+    let example = example.filter(|example| !matches!(example.kind, Kind::Integer | Kind::Nested));
+    if let Some(example) = example {
+        message += &format!(", {}", quoted(&example.value));
+        message.extend(example.line.map(|line| format!(" on line {line}")));
     }
+    let finding = Finding::new(Code::TYPE_CONFLICT, message + ".").contrasting(declared, found);
+    let fix = conflict_fix(walk, declared, inferred_by_us, found);
+    walk.report(finding.at_line(example.and_then(|example| example.line)).with_fix(fix));
+}
 
-    fn conflict(&mut self, declared: &Type, ours: bool, found: &str, example: Option<&Example>) {
-        let in_text = !self.is_binary();
-        if in_text && ours && self.against.rules.may_replace() && !declared.is_string() {
-            return self.retype(Type::String);
-        }
-        let mut message =
-            format!("{} is {declared} in the table, and the file has {found}", quoted(&self.path));
-        // An integer that does not fit is the largest or the smallest, not the first.
-        let example = example.filter(|example| !matches!(example.kind, Kind::Integer | Kind::Nested));
-        if let Some(example) = example {
-            message += &format!(", {}", quoted(&example.value));
-            message.extend(example.line.map(|line| format!(" on line {line}")));
-        }
-        let finding = Finding::new(Code::TYPE_CONFLICT, message + ".").contrasting(declared, found);
-        let fix = self.conflict_fix(declared, ours, found);
-        self.report(finding.at_line(example.and_then(|example| example.line)).with_fix(fix));
-    }
-
-    fn conflict_fix(&self, declared: &Type, ours: bool, found: &str) -> String {
-        let in_text = !self.is_binary();
-        let wider = found.parse::<Type>().ok().filter(|found| match in_text {
-            true => !found.is_string() && !matches!(found, Type::Boolean | Type::Date | Type::Timestamp),
-            false => declared.widest(found).is_some(),
-        });
-        let correct = match matches!(declared, Type::Date | Type::Timestamp) && !self.cells.dates && in_text {
-            true => "The SerDe for quoted CSV cannot read dates: write the file without quotes".to_owned(),
-            false => format!("Write the column as {declared}"),
-        };
-        let target = wider.as_ref().unwrap_or(&Type::String);
-        if !in_text && wider.is_none() {
-            format!("{correct}, or under a new name.")
-        } else if !ours || !self.against.rules.may_append() {
-            format!("{correct}, or change it to {target} in the table, and in `types` if it is pinned there.")
-        } else if wider.is_some() {
-            format!(
-                "{correct}, or set `on_schema_change = \"evolve\"`, or pin `types = {{ {:?} = \"{target}\" }}`.",
-                self.pin_name()
-            )
-        } else {
-            format!("{correct}, or pin `types = {{ {:?} = \"string\" }}`.", self.pin_name())
-        }
+fn conflict_fix(walk: &Walk, declared: &Type, inferred_by_us: bool, found: &str) -> String {
+    let in_text = !walk.is_binary();
+    let wider = found.parse::<Type>().ok().filter(|found| match in_text {
+        true => !found.is_string() && !matches!(found, Type::Boolean | Type::Date | Type::Timestamp),
+        false => declared.widest(found).is_some(),
+    });
+    let correct = match matches!(declared, Type::Date | Type::Timestamp) && !walk.cells.dates && in_text {
+        true => "The SerDe for quoted CSV cannot read dates: write the file without quotes".to_owned(),
+        false => format!("Write the column as {declared}"),
+    };
+    let target = wider.as_ref().unwrap_or(&Type::String);
+    if !in_text && wider.is_none() {
+        format!("{correct}, or under a new name.")
+    } else if !inferred_by_us || !walk.definition.rules.may_append() {
+        format!("{correct}, or change it to {target} in the table, and in `types` if it is pinned there.")
+    } else if wider.is_some() {
+        format!(
+            "{correct}, or set `on_schema_change = \"evolve\"`, or pin `types = {{ {:?} = \"{target}\" }}`.",
+            walk.override_name()
+        )
+    } else {
+        format!("{correct}, or pin `types = {{ {:?} = \"string\" }}`.", walk.override_name())
     }
 }
 
