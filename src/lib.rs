@@ -26,10 +26,21 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # Features
+//!
+//! All are on by default. With `default-features = false` the library keeps S3, Glue, Athena and SQS.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `sqlite` | `catalog::Sqlite`, a catalog in a local file |
+//! | `cli` | the `registrar` command and the module `cli` |
+//! | `lambda` | the `registrar-lambda` function and the module `lambda` |
 
 pub mod error;
 pub mod finding;
 pub mod model;
+#[cfg(any(feature = "cli", feature = "lambda"))]
 mod runtime;
 #[doc(hidden)]
 mod schema;
@@ -56,10 +67,12 @@ pub mod store;
 
 pub mod pipeline;
 
-#[doc(hidden)]
+#[cfg(feature = "cli")]
 mod ops;
 
+#[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "lambda")]
 pub mod lambda;
 
 /// For this repository's tests, fuzzers and benchmarks. Nothing in here is stable.
@@ -76,9 +89,6 @@ pub mod internals {
     }
     pub mod message {
         pub use crate::message::*;
-    }
-    pub mod ops {
-        pub use crate::ops::*;
     }
     pub mod plan {
         pub use crate::plan::*;

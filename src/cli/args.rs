@@ -159,7 +159,7 @@ pub struct Show {
 
 /// What a command that lists the lake goes through.
 #[derive(Debug, Args)]
-pub struct Extent {
+pub struct ScopeArgs {
     /// Folders or prefixes [default: every source, or all of --lake]
     #[arg(value_name = "DIR|s3://…")]
     pub targets: Vec<Target>,
@@ -167,11 +167,11 @@ pub struct Extent {
     #[arg(long, value_name = "N")]
     pub per_partition: Option<NonZeroUsize>,
     #[command(flatten)]
-    pub detail: Detail,
+    pub detail: ExampleCount,
 }
 
 #[derive(Clone, Copy, Debug, Args)]
-pub struct Detail {
+pub struct ExampleCount {
     /// How many keys or partitions to name for each cause
     #[arg(long, value_name = "N", default_value_t = 3)]
     pub examples: usize,
@@ -180,7 +180,7 @@ pub struct Detail {
 #[derive(Debug, Args)]
 pub struct Backfill {
     #[command(flatten)]
-    pub extent: Extent,
+    pub scope: ScopeArgs,
     /// First infer the table afresh from these files, in place; it must be ours
     #[arg(long, conflicts_with_all = ["enqueue", "start_after"])]
     pub redefine: bool,
@@ -195,7 +195,7 @@ pub struct Backfill {
 #[derive(Debug, Args)]
 pub struct Audit {
     #[command(flatten)]
-    pub extent: Extent,
+    pub scope: ScopeArgs,
     /// Mend what the rules allow
     #[arg(long)]
     pub repair: bool,
@@ -226,7 +226,7 @@ pub struct Selection {
     #[arg(long)]
     pub code: Option<crate::ops::held::Cause>,
     #[command(flatten)]
-    pub detail: Detail,
+    pub detail: ExampleCount,
 }
 
 #[derive(Debug, Args)]

@@ -12,12 +12,12 @@ use tokio::sync::OnceCell;
 
 use super::{
     args::{Common, Target},
-    local::{self, Disk},
+    local::{self, LocalLake},
 };
 use crate::{
     aws,
     catalog::{Athena, Catalog, Glue, Sqlite},
-    config::Config,
+    config::{Config, ConfigError},
     model::{S3Path, Table, TableId},
     ops,
     pipeline::{FollowUps, Registrar, Services},
@@ -27,8 +27,8 @@ use crate::{
 
 /// Where neither the options nor the configuration name one, and the catalog is not Glue.
 const DEFAULT_DATABASE: &str = "lake";
-/// How long a command waits for running functions before the closing pass of a schema change.
-const GLUE_SETTLE: Duration = Duration::from_secs(5);
+/// How long a command waits for running functions before the final pass of a cascade.
+const MAX_WRITER_LIFETIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -44,13 +44,13 @@ pub struct Context {
     /// Whether the options or the configuration named a database.
     pub has_database: bool,
     /// Both are absent against AWS.
-    disk: Option<Disk>,
+    lake: Option<LocalLake>,
     pub catalog_file: Option<PathBuf>,
     sdk: OnceCell<SdkConfig>,
 }
 
 impl Context {
-    /// A local path among `targets` selects the embedded default, as `--lake` and `--catalog` do.
+    /// A local path among `targets` selects local files and a SQLite catalog, as `--lake` and `--catalog` do.
     pub async fn new(options: Common, targets: &[Target]) -> Result<Self> {
         let sdk = OnceCell::new();
         let text = match &options.config {
@@ -60,19 +60,20 @@ impl Context {
             Some(path) => read_text(path, &Folder::new(".")).await?,
             None => String::new(),
         };
-        let as_given = Config::parse(&text, options.database.as_deref());
-        let has_database = as_given.is_ok();
-        let config = as_given
-            .or_else(|_| Config::parse(&text, options.database.as_deref().or(Some(DEFAULT_DATABASE))))
-            .with_context(|| format!("in {}", options.config.as_deref().unwrap_or("the options")))?;
+        let (config, has_database) = match Config::parse(&text, options.database.as_deref()) {
+            Err(ConfigError::NoDatabase { .. }) => (Config::parse(&text, Some(DEFAULT_DATABASE)), false),
+            parsed => (parsed, true),
+        };
+        let config =
+            config.with_context(|| format!("in {}", options.config.as_deref().unwrap_or("the options")))?;
 
         let local = targets.iter().find_map(|target| match target {
             Target::Local(path) => Some(path.as_path()),
             Target::S3(_) => None,
         });
-        let disk = match (&options.lake, local) {
-            (Some(lake), _) => Some(Disk::lake(lake)?),
-            (None, Some(path)) => Some(Disk::around(path, &config)?),
+        let lake = match (&options.lake, local) {
+            (Some(lake), _) => Some(LocalLake::lake(lake)?),
+            (None, Some(path)) => Some(LocalLake::around(path, &config)?),
             (None, None) => None,
         };
         let catalog_file = match (&options.catalog, options.lake.as_deref().or(local)) {
@@ -80,10 +81,10 @@ impl Context {
             (None, Some(data)) => Some(local::default_catalog(data)?),
             (None, None) => None,
         };
-        Ok(Self { options, config, has_database, disk, catalog_file, sdk })
+        Ok(Self { options, config, has_database, lake, catalog_file, sdk })
     }
 
-    pub fn is_embedded(&self) -> bool {
+    pub fn is_local(&self) -> bool {
         self.catalog_file.is_some()
     }
 
@@ -92,9 +93,9 @@ impl Context {
     }
 
     pub async fn store(&self) -> Result<Arc<dyn Store>> {
-        Ok(match &self.disk {
-            Some(disk) => Arc::new(disk.store()),
-            None if self.is_embedded() => Arc::new(Disk::lake(Path::new("."))?.store()),
+        Ok(match &self.lake {
+            Some(lake) => Arc::new(lake.store()),
+            None if self.is_local() => Arc::new(LocalLake::lake(Path::new("."))?.store()),
             None => Arc::new(S3::new(self.sdk().await)),
         })
     }
@@ -124,19 +125,22 @@ impl Context {
         }
     }
 
-    /// Absent without a URL, and with the embedded default, which never reaches the network.
+    /// Absent without a URL, and for a local lake, which never reaches the network.
     pub async fn queue(&self, url: &Option<String>) -> Option<Arc<dyn Queue>> {
-        let url = url.as_ref().filter(|_| !self.is_embedded())?;
-        Some(Arc::new(Sqs::new(self.sdk().await, url)))
+        match url {
+            Some(url) if !self.is_local() => Some(Arc::new(Sqs::new(self.sdk().await, url))),
+            _ => None,
+        }
     }
 
     pub async fn registrar(&self, access: Access) -> Result<Registrar> {
         let catalog = self.catalog(access).await?;
         let mut services = Services::new(self.store().await?, catalog);
         if access == Access::Write && self.options.dry_run {
-            services = ops::dry_run_services(&services);
-        } else if access == Access::Write && !self.is_embedded() {
-            services.max_writer_lifetime = GLUE_SETTLE;
+            return Ok(ops::dry_run(&Registrar::new(self.config.clone(), services)));
+        }
+        if access == Access::Write && !self.is_local() {
+            services.max_writer_lifetime = MAX_WRITER_LIFETIME;
             services.athena = Some(Arc::new(Athena::new(self.sdk().await, self.config.athena.clone())));
             services.held_queue = self.queue(&self.options.held_queue_url).await;
             if let Some(queue) = self.queue(&self.options.queue_url).await {
@@ -167,18 +171,18 @@ impl Context {
         if targets.is_empty() {
             prefixes.extend(self.config.sources.iter().filter_map(|source| source.prefix.clone()));
         }
-        if let (Some(disk), true) = (&self.disk, prefixes.is_empty()) {
-            prefixes = disk.paths(disk.dir())?;
-            ensure!(!prefixes.is_empty(), "{} has no subfolders to stand for buckets", disk.dir().display());
+        if let (Some(lake), true) = (&self.lake, prefixes.is_empty()) {
+            prefixes = lake.paths(lake.dir())?;
+            ensure!(!prefixes.is_empty(), "{} has no subfolders to stand for buckets", lake.dir().display());
         }
         Ok(prefixes)
     }
 
     fn paths(&self, target: &Target) -> Result<Vec<S3Path>> {
-        match (target, &self.disk) {
+        match (target, &self.lake) {
             (Target::S3(path), _) => Ok(vec![path.clone()]),
-            (Target::Local(path), Some(disk)) => disk.paths(path),
-            (Target::Local(path), None) => Disk::around(path, &self.config)?.paths(path),
+            (Target::Local(path), Some(lake)) => lake.paths(path),
+            (Target::Local(path), None) => LocalLake::around(path, &self.config)?.paths(path),
         }
     }
 

@@ -9,13 +9,13 @@ use crate::{config::Config, layout, model::S3Path, store::Folder};
 const CATALOG_FILE: &str = "registrar.sqlite";
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Disk {
+pub enum LocalLake {
     /// Its subfolders are the buckets.
     Lake(PathBuf),
     Bucket(PathBuf),
 }
 
-impl Disk {
+impl LocalLake {
     pub fn lake(dir: &Path) -> Result<Self> {
         let dir = resolve(dir)?;
         ensure!(dir.is_dir(), "the lake {} is not a folder", dir.display());

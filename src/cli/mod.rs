@@ -1,4 +1,4 @@
-//! The `registrar` command: arguments and presentation. The work is in [`crate::ops`] and [`crate::pipeline`].
+//! The `registrar` command: its arguments and what it prints.
 
 mod args;
 mod commands;
@@ -33,6 +33,7 @@ impl Exit {
     }
 }
 
+/// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
     let mut screen = Screen::new(common.json);

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Exit, screen::aside};
+use super::{Exit, screen::remark_on_stderr};
 use crate::{
-    ops::{self, Scope, Watch},
+    ops::{self, Progress, Scope},
     pipeline::Registrar,
 };
 
@@ -15,26 +15,26 @@ const COUNTED: &str = "{bar:30} {human_pos} of {human_len} objects in {elapsed},
 const TICK: Duration = Duration::from_millis(200);
 
 /// The first Ctrl-C lets work in flight finish, and the second does not wait.
-pub fn interruptible() -> Watch {
-    let watch = Watch::default();
-    let stoppable = watch.clone();
+pub fn stop_on_ctrl_c() -> Progress {
+    let progress = Progress::default();
+    let stoppable = progress.clone();
     tokio::spawn(async move {
         if tokio::signal::ctrl_c().await.is_ok() {
             stoppable.stop();
-            aside("Finishing what is in flight; Ctrl-C again stops at once.");
+            remark_on_stderr("Finishing what is in flight; Ctrl-C again stops at once.");
             if tokio::signal::ctrl_c().await.is_ok() {
                 std::process::exit(Exit::Failed as i32);
             }
         }
     });
-    watch
+    progress
 }
 
 /// Draws on standard error while `work` runs, if that is a terminal. A second listing finds the total.
-pub async fn showing<T>(
+pub async fn with_bar<T>(
     registrar: &Registrar,
     scope: &Scope,
-    watch: &Watch,
+    progress: &Progress,
     work: impl Future<Output = T>,
 ) -> T {
     let bar = ProgressBar::no_length();
@@ -57,7 +57,7 @@ pub async fn showing<T>(
             bar.set_length(total);
             restyle(COUNTED);
         }
-        bar.set_position(watch.done());
+        bar.set_position(progress.done());
         bar.tick();
     };
     counting.inspect(|count| count.abort());

@@ -1,4 +1,4 @@
-//! The only way to the terminal. Keys, names and values come from files, so every text is made inert here.
+//! The only way to the terminal. Keys, names and values come from files, so control characters are escaped here.
 
 use std::{
     borrow::Cow,
@@ -75,7 +75,13 @@ impl Screen {
         let (tag, rest) = (tag.to_string(), rest.to_string());
         self.in_paragraph = !(tag.is_empty() && rest.is_empty());
         if self.failure.is_none() {
-            self.failure = writeln!(self.out, "{}{}", tone.style().apply_to(inert(&tag)), inert(&rest)).err();
+            self.failure = writeln!(
+                self.out,
+                "{}{}",
+                tone.style().apply_to(escape_controls(&tag)),
+                escape_controls(&rest)
+            )
+            .err();
         }
     }
 
@@ -112,14 +118,14 @@ impl Screen {
         // There is nowhere left to report a failure of these writes.
         let _ = self.flush();
         let label = Tone::Bad.style().for_stderr().apply_to("error:");
-        let lines: Vec<_> = message.lines().map(inert).collect();
+        let lines: Vec<_> = message.lines().map(escape_controls).collect();
         let _ = writeln!(io::stderr(), "{label} {}", lines.join("\n"));
     }
 }
 
 /// A remark on standard error, which leaves piped output alone.
-pub fn aside(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", inert(&text.to_string()));
+pub fn remark_on_stderr(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", escape_controls(&text.to_string()));
 }
 
 /// One line for each row, with the cells padded into columns.
@@ -127,7 +133,7 @@ pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
     let mut rows: Vec<Vec<String>> = rows.into_iter().collect();
     let mut widths: Vec<usize> = Vec::new();
     for row in &mut rows {
-        row.iter_mut().for_each(|cell| *cell = inert(cell).into_owned());
+        row.iter_mut().for_each(|cell| *cell = escape_controls(cell).into_owned());
         while row.pop_if(|cell| cell.is_empty()).is_some() {}
         widths.resize(widths.len().max(row.len()), 0);
         // A row's last cell is never padded, so a long type or location does not push the others aside.
@@ -145,7 +151,7 @@ pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
 }
 
 /// Spells control and text-direction characters as `\uXXXX`, which JSON, TOML and Hive strings all read back.
-pub fn inert(text: &str) -> Cow<'_, str> {
+pub fn escape_controls(text: &str) -> Cow<'_, str> {
     let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(acts) {
         return text.into();
@@ -166,7 +172,7 @@ mod tests {
             ("a\r\nb", r"a\u000d\u000ab"),
             ("\u{202e}vsc", r"\u202evsc"),
         ] {
-            assert_eq!(inert(text), shown);
+            assert_eq!(escape_controls(text), shown);
         }
     }
 

@@ -53,7 +53,7 @@ pub struct Entry {
     pub on_delete: Option<DeleteRule>,
     pub delete_grace: Option<Grace>,
     pub register_with: Option<RegisterWith>,
-    pub types: Option<Spanned<Pins>>,
+    pub types: Option<Spanned<TypeOverrides>>,
     pub infer_dates: Option<bool>,
     pub uint64: Option<Uint64>,
     pub accept: Option<Accepted>,
@@ -82,7 +82,7 @@ checked!(CatalogId(String), Value, catalog_id);
 checked!(Prefix(S3Path), String, prefix);
 checked!(PresetName(&'static Preset), String, Preset::named);
 checked!(Grace(Duration), Value, grace);
-checked!(Pins(BTreeMap<String, Type>), toml::Table, pins);
+checked!(TypeOverrides(BTreeMap<String, Type>), toml::Table, type_overrides);
 checked!(Accepted(Accept), Value, accept);
 
 /// A database's or table's name as Glue stores it. An existing one may hold more than a derived one would.
@@ -144,15 +144,16 @@ fn grace(value: &Value) -> Result<Duration, String> {
 }
 
 /// TOML reads an unquoted `address.zip` as a table in a table, which here is a path to a struct field.
-fn pins(table: &toml::Table) -> Result<BTreeMap<String, Type>, String> {
+fn type_overrides(table: &toml::Table) -> Result<BTreeMap<String, Type>, String> {
     let mut all = BTreeMap::new();
     for (name, value) in table {
         let name = name.to_lowercase();
         let own = match value {
             Value::String(ty) => vec![(name, ty.parse()?)],
-            Value::Table(fields) => {
-                pins(fields)?.into_iter().map(|(field, ty)| (format!("{name}.{field}"), ty)).collect()
-            }
+            Value::Table(fields) => type_overrides(fields)?
+                .into_iter()
+                .map(|(field, ty)| (format!("{name}.{field}"), ty))
+                .collect(),
             _ => return Err(format!("the type of {name:?} goes in quotes, such as \"string\"")),
         };
         for (name, ty) in own {

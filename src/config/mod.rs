@@ -1,56 +1,81 @@
-//! Settings, resolved from the TOML file.
+//! Settings, resolved from the TOML file. docs/configuration.md describes each key.
+//!
+//! ```
+//! use partition_registrar::config::{Config, DeleteRule};
+//!
+//! let toml = r#"
+//!     database = "lake"
+//!
+//!     [[source]]
+//!     prefix = "s3://acme-lake/orders/"
+//!     on_delete = "delete"
+//! "#;
+//! let config = Config::parse(toml, None)?;
+//! assert_eq!(config.sources[0].on_delete, DeleteRule::Delete);
+//! # Ok::<(), partition_registrar::config::ConfigError>(())
+//! ```
 
+mod error;
 mod file;
 mod glob;
-pub mod import;
-pub mod preset;
-pub mod reading;
 mod resolve;
 mod source;
+
+// Visible only for this repository's tests and fuzzers. Nothing in these is stable.
+#[doc(hidden)]
+pub mod import;
+#[doc(hidden)]
+pub mod preset;
+#[doc(hidden)]
+pub mod reading;
+#[doc(hidden)]
 pub mod template;
 
 use std::sync::Arc;
 
+pub use error::ConfigError;
 use serde::Deserialize;
-pub use source::{
-    Accept, ConflictRule, DeleteRule, Filter, Folders, MAX_DELETE_GRACE, Placing, RegisterWith, Root,
-    SchemaRule, Source, Uint64,
-};
+pub use source::{Accept, ConflictRule, DeleteRule, RegisterWith, SchemaRule, Source, Uint64};
+pub(crate) use source::{Folders, MAX_DELETE_GRACE, Root};
 
 use crate::model::S3Path;
 
-pub const DEFAULT_MAX_TABLES: usize = 500;
+const DEFAULT_MAX_TABLES: usize = 500;
 
+/// A whole configuration, checked, with every source's inherited settings filled in.
 #[derive(Clone, Debug)]
 pub struct Config {
+    /// The Glue database of the sources that name none.
     pub database: String,
+    /// The account that owns the catalog, if it is not the caller's.
     pub catalog_id: Option<String>,
+    /// The most tables that the registrar creates in one database.
     pub max_tables: usize,
+    /// For sources with [`RegisterWith::Athena`].
     pub athena: AthenaOptions,
-    /// The `[[source]]` entries, with inherited settings filled in.
+    /// The `[[source]]` entries, in the file's order.
     pub sources: Vec<Arc<Source>>,
     default_source: Arc<Source>,
 }
 
+/// How `ALTER TABLE … ADD PARTITION` statements are run.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AthenaOptions {
+    /// Absent for `primary`.
     pub workgroup: Option<String>,
+    /// An `s3://` folder for query results, unless the workgroup has one.
     #[serde(default, deserialize_with = "file::s3_uri")]
     pub output_location: Option<String>,
     /// Athena's name for the catalog, where it is not the account's own.
     pub catalog: Option<String>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(pub String);
-
 impl Config {
     /// Reads a TOML file; the empty text is the default configuration. `database` overrides the file's.
     pub fn parse(toml: &str, database: Option<&str>) -> Result<Self, ConfigError> {
-        let file = toml::from_str(toml).map_err(|error| ConfigError(error.to_string().trim_end().into()))?;
-        resolve::config(file, database).map_err(|problem| problem.located_in(toml))
+        let file = toml::from_str(toml).map_err(ConfigError::Toml)?;
+        resolve::config(file, error::Lines(toml), database)
     }
 
     /// The source with the longest prefix of `path`. With no sources, every path has the default one.

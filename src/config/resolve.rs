@@ -6,45 +6,22 @@ use toml::Spanned;
 
 use super::{
     Config, ConfigError, DEFAULT_MAX_TABLES, Folders, MAX_DELETE_GRACE, Root, Source,
+    error::Lines,
     file::{self, Entry, File},
     reading::Classifier,
 };
 use crate::model::S3Path;
 
-const NO_DATABASE: &str = "no database is named; set REGISTRAR_DATABASE, pass --database, or put \
-                           `database = \"NAME\"` at the top of the configuration";
-
-pub struct Problem {
-    offset: Option<usize>,
-    message: String,
-}
-
-impl Problem {
-    fn at<T>(value: &Spanned<T>, message: impl Into<String>) -> Self {
-        Self { offset: Some(value.span().start), message: message.into() }
-    }
-
-    fn general(message: impl Into<String>) -> Self {
-        Self { offset: None, message: message.into() }
-    }
-
-    pub fn located_in(self, toml: &str) -> ConfigError {
-        ConfigError(match self.offset.and_then(|offset| toml.get(..offset)) {
-            Some(before) => format!("line {}: {}", before.matches('\n').count() + 1, self.message),
-            None => self.message,
-        })
-    }
-}
-
-pub fn config(file: File, database: Option<&str>) -> Result<Config, Problem> {
+pub fn config(file: File, lines: Lines, database: Option<&str>) -> Result<Config, ConfigError> {
     let database = match database.filter(|name| !name.is_empty()) {
-        Some(name) => file::name(name).map_err(|error| Problem::general(format!("database: {error}")))?,
+        Some(name) => file::name(name)
+            .map_err(|why| ConfigError::Setting { line: None, message: format!("database: {why}") })?,
         None => file.database.map(|name| name.0).unwrap_or_default(),
     };
     let mut default = Source { database, delete_grace: MAX_DELETE_GRACE, ..Source::default() };
-    let sources = sources(file.source, &default, &classifiers(file.classifier)?)?;
+    let sources = sources(file.source, &default, &classifiers(file.classifier, lines)?, lines)?;
     if default.database.is_empty() {
-        default.database = sources.first().ok_or_else(|| Problem::general(NO_DATABASE))?.database.clone();
+        default.database = sources.first().ok_or(ConfigError::NoDatabase { line: None })?.database.clone();
     }
     Ok(Config {
         database: default.database.clone(),
@@ -56,20 +33,25 @@ pub fn config(file: File, database: Option<&str>) -> Result<Config, Problem> {
     })
 }
 
-fn classifiers(entries: Vec<Spanned<Classifier>>) -> Result<Vec<Classifier>, Problem> {
+fn classifiers(entries: Vec<Spanned<Classifier>>, lines: Lines) -> Result<Vec<Classifier>, ConfigError> {
     let mut all: Vec<Classifier> = Vec::new();
     for entry in entries {
         let name = &entry.get_ref().name;
         if all.iter().any(|earlier| earlier.name == *name) {
-            return Err(Problem::at(&entry, format!("another classifier is named {name:?}")));
+            return Err(lines.error(&entry, format!("another classifier is named {name:?}")));
         }
         all.push(entry.into_inner());
     }
     Ok(all)
 }
 
-/// In the file's order, though shorter prefixes are resolved first.
-fn sources(entries: Vec<Entry>, default: &Source, known: &[Classifier]) -> Result<Vec<Arc<Source>>, Problem> {
+/// The sources in the file's order. Shorter prefixes are resolved first, since longer ones inherit from them.
+fn sources(
+    entries: Vec<Entry>,
+    default: &Source,
+    known: &[Classifier],
+    lines: Lines,
+) -> Result<Vec<Arc<Source>>, ConfigError> {
     let order: Vec<S3Path> = entries.iter().map(|entry| entry.prefix.get_ref().0.clone()).collect();
     let mut entries: Vec<_> = entries.into_iter().zip(&order).collect();
     entries.sort_by_key(|(_, prefix)| prefix.key.len());
@@ -78,22 +60,19 @@ fn sources(entries: Vec<Entry>, default: &Source, known: &[Classifier]) -> Resul
     let mut named: HashMap<(String, String), &S3Path> = HashMap::new();
     for (entry, prefix) in entries {
         if resolved.contains_key(prefix) {
-            return Err(Problem::at(&entry.prefix, format!("another source has the prefix {prefix}")));
+            return Err(lines.error(&entry.prefix, format!("another source has the prefix {prefix}")));
         }
         let parent = std::iter::successors(prefix.parent(), S3Path::parent).find_map(|up| resolved.get(&up));
-        let source = inherit(&entry, parent.unwrap_or(default), known)?;
+        let source = inherit(&entry, parent.unwrap_or(default), known, lines)?;
         if let Some(table) = &entry.table
             && let Some(other) = named.insert((source.database.clone(), table.get_ref().0.clone()), prefix)
         {
-            return Err(Problem::at(
-                table,
-                format!("{other} names this table too, and a table has one root"),
-            ));
+            return Err(lines.error(table, format!("{other} names this table too, and a table has one root")));
         }
         resolved.insert(prefix, source);
     }
     let finished = order.iter().filter_map(|prefix| resolved.remove(prefix)).map(|mut source| {
-        if let Folders::Preset(preset) = source.placing.folders {
+        if let Folders::Preset(preset) = source.mapping.folders {
             preset.apply(&mut source);
         }
         Arc::new(source)
@@ -101,7 +80,12 @@ fn sources(entries: Vec<Entry>, default: &Source, known: &[Classifier]) -> Resul
     Ok(finished.collect())
 }
 
-fn inherit(entry: &Entry, parent: &Source, known: &[Classifier]) -> Result<Source, Problem> {
+fn inherit(
+    entry: &Entry,
+    parent: &Source,
+    known: &[Classifier],
+    lines: Lines,
+) -> Result<Source, ConfigError> {
     fn set<T>(setting: &mut T, own: Option<T>) {
         if let Some(own) = own {
             *setting = own;
@@ -126,20 +110,20 @@ fn inherit(entry: &Entry, parent: &Source, known: &[Classifier]) -> Result<Sourc
     set(&mut source.reading.formats, entry.formats.clone());
     set(&mut source.reading.csv, entry.csv.clone().map(|csv| csv.or(&parent.reading.csv)));
     set(&mut source.reading.json, entry.json);
-    source.types.extend(entry.types.iter().flat_map(|pins| pins.get_ref().0.clone()));
+    source.types.extend(entry.types.iter().flat_map(|overrides| overrides.get_ref().0.clone()));
     if let Some(names) = &entry.classifiers {
         source.reading.classifiers =
-            names.iter().map(|name| classifier(name, known)).collect::<Result<_, _>>()?;
+            names.iter().map(|name| classifier(name, known, lines)).collect::<Result<_, _>>()?;
     }
     if source.database.is_empty() {
-        return Err(Problem::at(&entry.prefix, NO_DATABASE));
+        return Err(ConfigError::NoDatabase { line: lines.of(&entry.prefix) });
     }
-    check_placing(entry)?;
-    place(&mut source, entry, parent.prefix.is_none());
+    check_mapping(entry, lines)?;
+    inherit_mapping(&mut source, entry, parent.prefix.is_none());
     Ok(source)
 }
 
-fn classifier(name: &Spanned<String>, known: &[Classifier]) -> Result<Classifier, Problem> {
+fn classifier(name: &Spanned<String>, known: &[Classifier], lines: Lines) -> Result<Classifier, ConfigError> {
     known.iter().find(|classifier| classifier.name == *name.get_ref()).cloned().ok_or_else(|| {
         let names: Vec<_> = known.iter().map(|classifier| classifier.name.as_str()).collect();
         let choices = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
@@ -147,7 +131,7 @@ fn classifier(name: &Spanned<String>, known: &[Classifier]) -> Result<Classifier
             "no [[classifier]] is named {:?}; the file has {choices}. Built-in ones go in `formats`",
             name.get_ref()
         );
-        Problem::at(name, message)
+        lines.error(name, message)
     })
 }
 
@@ -155,43 +139,44 @@ fn level_of(prefix: &S3Path) -> usize {
     prefix.key.matches('/').count() + 1
 }
 
-fn check_placing(entry: &Entry) -> Result<(), Problem> {
+fn check_mapping(entry: &Entry, lines: Lines) -> Result<(), ConfigError> {
     const ONE_ROOT: &str = "`table`, `table_level` and `{table}` in `layout` each set the root; keep one";
     if let Some(level) = &entry.table_level {
         let least = level_of(&entry.prefix.get_ref().0);
         if entry.table.is_some() {
-            return Err(Problem::at(level, ONE_ROOT));
+            return Err(lines.error(level, ONE_ROOT));
         }
         if level.get_ref().get() < least {
             let message =
                 format!("the bucket is level 1 and the prefix is level {least}; use {least} or more");
-            return Err(Problem::at(level, message));
+            return Err(lines.error(level, message));
         }
     }
     let Some(layout) = &entry.layout else { return Ok(()) };
     if entry.preset.is_some() {
-        return Err(Problem::at(layout, "`layout` and `preset` each describe the folders; keep one"));
+        return Err(lines.error(layout, "`layout` and `preset` each describe the folders; keep one"));
     }
     if layout.get_ref().has_root() && (entry.table.is_some() || entry.table_level.is_some()) {
-        return Err(Problem::at(layout, ONE_ROOT));
+        return Err(lines.error(layout, ONE_ROOT));
     }
-    if let Some(pins) = &entry.types
-        && let Some(key) =
-            layout.get_ref().names().find(|key| pins.get_ref().0.get(*key).is_some_and(|ty| ty.is_nested()))
+    if let Some(overrides) = &entry.types
+        && let Some(key) = layout
+            .get_ref()
+            .names()
+            .find(|key| overrides.get_ref().0.get(*key).is_some_and(|ty| ty.is_nested()))
     {
-        return Err(Problem::at(
-            pins,
-            format!("the partition key {key:?} cannot be an array, map or struct"),
-        ));
+        return Err(
+            lines.error(overrides, format!("the partition key {key:?} cannot be an array, map or struct"))
+        );
     }
     Ok(())
 }
 
 /// A source that says nothing about tables leaves its keys in the tables of the source around it.
-fn place(source: &mut Source, entry: &Entry, outermost: bool) {
+fn inherit_mapping(source: &mut Source, entry: &Entry, outermost: bool) {
     let prefix = &entry.prefix.get_ref().0;
     let offset = prefix.key.len();
-    let placing = &mut source.placing;
+    let mapping = &mut source.mapping;
 
     let layout = entry.layout.as_ref().map(Spanned::get_ref);
     let folders = layout
@@ -202,16 +187,17 @@ fn place(source: &mut Source, entry: &Entry, outermost: bool) {
 
     let renames = entry.database.is_some() || entry.table_prefix.is_some();
     if outermost || renames || folders.is_some() || root.is_some() {
-        placing.floor = offset;
+        mapping.min_root = offset;
     }
-    // Folders described from this prefix cannot keep a root above it, or one that they set themselves.
-    let keeps_level = matches!(placing.root, Root::Level(level) if level >= level_of(prefix))
+    // A `layout` or `preset` describes the folders from this prefix on. So it drops the inherited root, unless
+    // that is a `table_level` at or below the prefix and the layout has no `{table}` of its own.
+    let keeps_level = matches!(mapping.root, Root::Level(level) if level >= level_of(prefix))
         && layout.is_some_and(|template| !template.has_root());
     if root.is_some() || (folders.is_some() && !keeps_level) {
-        placing.root = root.unwrap_or_default();
+        mapping.root = root.unwrap_or_default();
         source.table = entry.table.as_ref().map(|name| name.get_ref().0.clone());
     }
     if let Some(folders) = folders {
-        placing.folders = folders;
+        mapping.folders = folders;
     }
 }

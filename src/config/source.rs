@@ -10,43 +10,59 @@ use crate::{finding::Code, model::S3Path, schema::Type};
 /// SQS's longest delay.
 pub const MAX_DELETE_GRACE: Duration = Duration::from_secs(15 * 60);
 
+/// One `[[source]]`, with what it inherits from the sources around it.
 #[derive(Clone, Debug, Default)]
 pub struct Source {
-    /// Absent for the default source.
+    /// The folder that it covers. Absent for the default source.
     pub prefix: Option<S3Path>,
+    /// Where its tables go.
     pub database: String,
     /// The table that this source names, which lets us change it even if someone else made it.
     pub table: Option<String>,
     /// Goes before derived names, not before `table`.
     pub table_prefix: String,
-    pub placing: Placing,
+    #[doc(hidden)]
+    pub mapping: TableMapping,
+    #[doc(hidden)]
     pub filter: Filter,
+    /// Whether its tables get a partition index.
     pub partition_index: bool,
     /// Absent when the default for the table's owner applies.
     pub on_schema_change: Option<SchemaRule>,
+    /// What to do with a file that its table cannot read.
     pub on_conflict: ConflictRule,
+    /// What to do with a partition whose last file is removed.
     pub on_delete: DeleteRule,
+    /// How long a partition stays empty before [`DeleteRule::Delete`] drops it.
     pub delete_grace: Duration,
+    /// The service through which partitions are added.
     pub register_with: RegisterWith,
-    /// By lower-case column name, partition key, or dotted path to a struct field.
+    /// Types that replace the inferred ones, by lower-case column name, partition key, or dotted path to a
+    /// struct field.
     pub types: BTreeMap<String, Type>,
+    /// Whether dates and timestamps in text files get those types.
     pub infer_dates: bool,
+    /// How Parquet's unsigned 64-bit integers are declared.
     pub uint64: Uint64,
+    /// Findings that do not hold a file.
     pub accept: Accept,
+    #[doc(hidden)]
     pub reading: ReadOptions,
 }
 
 /// How keys map to tables. Offsets count bytes of a key, and stay those of the source that gave the setting.
 #[derive(Clone, Debug, Default)]
-pub struct Placing {
+pub struct TableMapping {
     /// No inferred root ends before this offset.
-    pub floor: usize,
+    pub min_root: usize,
     pub root: Root,
     pub folders: Folders,
 }
 
+/// What sets a table's location.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Root {
+    /// The folders' names, or `{table}` in a layout.
     #[default]
     Inferred,
     /// `table`: the root ends at this offset.
@@ -55,6 +71,7 @@ pub enum Root {
     Level(usize),
 }
 
+/// What gives the partition keys.
 #[derive(Clone, Debug, Default)]
 pub enum Folders {
     #[default]
@@ -86,57 +103,78 @@ impl Filter {
     }
 }
 
+/// `on_schema_change`: which changes a new file may make to its table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum SchemaRule {
+    /// Appends columns and widens types.
     Evolve,
+    /// Only appends columns.
     AddColumns,
+    /// As `Evolve`, and also lets text columns fall back to `string` and takes a renamed header.
     Update,
+    /// Changes nothing.
     Log,
 }
 
+/// `on_conflict`: what to do with a file that its table cannot read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ConflictRule {
+    /// Holds the file.
     #[default]
     Hold,
+    /// Sends a new partition in another format to the table `<table>_<format>`.
     Split,
 }
 
+/// `on_delete`: what to do with a partition whose last file is removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DeleteRule {
+    /// Marks it as empty.
     #[default]
     Deprecate,
+    /// Drops it after the grace period.
     Delete,
+    /// Leaves it as it is.
     Ignore,
 }
 
+/// `register_with`: the service through which partitions are added.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RegisterWith {
+    /// Glue's `BatchCreatePartition`.
     #[default]
     Glue,
+    /// Athena's `ALTER TABLE … ADD IF NOT EXISTS`.
     Athena,
 }
 
+/// `uint64`: how Parquet's unsigned 64-bit integers are declared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Uint64 {
+    /// As `bigint`, for Athena.
     #[default]
     BigInt,
+    /// As `decimal(20,0)`, for Spark.
     Decimal,
 }
 
 /// Findings to register with a note rather than hold.
 #[derive(Clone, Debug, Default)]
 pub struct Accept {
+    /// `"*"`: every finding.
     pub all: bool,
+    /// Those that are listed.
     pub codes: Vec<Code>,
 }
 
 impl Accept {
+    /// Whether a file with this finding is registered.
     pub fn covers(&self, code: Code) -> bool {
         self.all || self.codes.contains(&code)
     }

@@ -1,10 +1,10 @@
 //! Puts a key into a table whose partition keys are given.
 
 use super::{
-    PartitionRef, Route,
-    described::Described,
-    folder::{Folder, calendar_depth, folders, key_value, same_key, starts_like},
-    keys::{Part, UNNAMED},
+    PartitionRef,
+    folder::{Segment, calendar_depth, folders, key_value, same_key, starts_like},
+    keys::{KeyValue, UNNAMED},
+    template::AppliedTemplate,
     value,
 };
 use crate::{
@@ -15,29 +15,31 @@ use crate::{
 const JOIN_FOLDERS: &str = "Give the source `table` and a `layout` with the table's own keys. \
     `{day}/{day}/{day}` joins three folders as 2024-05-01, and `{day/day/day}` as 2024/05/01.";
 
-impl Route {
-    /// The slot of `path` in a table at `root` with these keys, whose names, order and types win.
-    pub fn fit(&self, path: &S3Path, root: &S3Path, keys: &[Column]) -> Result<PartitionRef, Finding> {
-        let offset = root.key.len();
-        let parts = match self.described.as_ref().filter(|_| *root == self.root) {
-            _ if path.below(root).is_none() => {
-                Err(Finding::new(Code::KEY_MISMATCH, format!("The key is not under {:?}.", root.to_string())))
-            }
-            Some(described) => by_template(described, &path.key, offset, keys),
-            None => by_position(&path.key, offset, keys),
-        };
-        parts.and_then(|parts| partition_ref(path, offset, keys, parts)).map_err(|mut finding| {
-            finding.key = Some(path.to_string());
-            finding
-        })
+/// The partition of `path` in a table at `root` with these keys.
+pub fn partition_in(
+    path: &S3Path,
+    root: &S3Path,
+    keys: &[Column],
+    template: Option<&AppliedTemplate>,
+) -> Result<PartitionRef, Finding> {
+    if path.below(root).is_none() {
+        let message = format!("The key is not under {:?}.", root.to_string());
+        return Err(Finding::new(Code::KEY_MISMATCH, message));
     }
+    let offset = root.key.len();
+    let parts = match template {
+        Some(template) => by_template(template, &path.key, offset, keys)?,
+        None => by_position(&path.key, offset, keys)?,
+    };
+    partition_ref(path, offset, keys, parts)
 }
 
+/// Checks each value against its key's type. The location ends after the last key's folder.
 pub fn partition_ref(
     path: &S3Path,
     root: usize,
     keys: &[Column],
-    parts: Vec<Part>,
+    parts: Vec<KeyValue>,
 ) -> Result<PartitionRef, Finding> {
     keys.iter().zip(&parts).try_for_each(|(key, part)| value::check(key, &part.value))?;
     let end = parts.iter().map(|part| part.end).max().unwrap_or(root);
@@ -45,39 +47,46 @@ pub fn partition_ref(
     Ok(PartitionRef { values: parts.into_iter().map(|part| part.value).collect(), location })
 }
 
-fn by_template(described: &Described, key: &str, root: usize, keys: &[Column]) -> Result<Vec<Part>, Finding> {
-    let Some(reading) = described.read(key, root) else {
+fn by_template(
+    applied: &AppliedTemplate,
+    key: &str,
+    root: usize,
+    keys: &[Column],
+) -> Result<Vec<KeyValue>, Finding> {
+    let Some(partitioning) = applied.read(key, root) else {
         return by_position(key, root, keys);
     };
-    // The table may stop short of the layout, but cannot skip a key: its values would not fix the location.
-    let leading = reading.parts.get(..keys.len()).unwrap_or_default();
+    // Under `{year}/{month}/{day}` a table may have the keys (year, month), but not (year, day), whose values
+    // would not determine one location.
+    let leading = partitioning.parts.get(..keys.len()).unwrap_or_default();
     let named = |key: &Column| leading.iter().find(|part| same_key(&part.name, &key.name)).cloned();
     if let Some(parts) = keys.iter().map(named).collect() {
         return Ok(parts);
     }
-    // Past here the table has names of its own. One that the layout gives to another folder is a mistake.
-    let in_layout = |key: &Column| reading.parts.iter().position(|part| same_key(&part.name, &key.name));
+    // The table's keys have other names than the layout's, so they match by position. That is refused if the
+    // layout uses one of those names at another position.
+    let in_layout = |key: &Column| partitioning.parts.iter().position(|part| same_key(&part.name, &key.name));
     let is_aligned =
         keys.iter().enumerate().all(|(index, key)| in_layout(key).is_none_or(|own| own == index));
-    let folders_decide = keys.len() > reading.parts.len()
+    let folders_decide = keys.len() > partitioning.parts.len()
         || keys.iter().any(|key| key.name.starts_with(UNNAMED))
         || folders(key, root).take(keys.len()).any(|folder| key_value(folder.name).is_some());
     if is_aligned && folders_decide {
         return by_position(key, root, keys);
     }
-    if is_aligned && keys.len() == reading.parts.len() {
-        return Ok(reading.parts);
+    if is_aligned && keys.len() == partitioning.parts.len() {
+        return Ok(partitioning.parts);
     }
-    let (expected, template) = (listed(keys), &described.template);
+    let (expected, template) = (listed(keys), &applied.template);
     let message =
         format!("The table's partition keys are {expected}, but the key {key:?} has the layout {template}/.");
     Err(Finding::new(Code::KEY_MISMATCH, message).with_fix(JOIN_FOLDERS).contrasting(expected, template))
 }
 
-fn by_position(key: &str, root: usize, keys: &[Column]) -> Result<Vec<Part>, Finding> {
+fn by_position(key: &str, root: usize, keys: &[Column]) -> Result<Vec<KeyValue>, Finding> {
     let mut below = folders(key, root);
     let part = |column: &Column| {
-        let Some(Folder { name, start, end }) = below.next() else {
+        let Some(Segment { name, start, end }) = below.next() else {
             return Err(mismatch(key, root, keys, format!("has no folder for {}", quoted(&column.name))));
         };
         let written = match key_value(name) {
@@ -86,7 +95,8 @@ fn by_position(key: &str, root: usize, keys: &[Column]) -> Result<Vec<Part>, Fin
                 let problem = format!("has {} in the place of {}", quoted(own), quoted(&column.name));
                 return Err(mismatch(key, root, keys, problem));
             }
-            // The table's own partitions lie deeper, and one at the year's folder would repeat their rows.
+            // For the key `dt` and the folders `2024/05/01/`, the partition `dt=2024` would contain the table's
+            // real partitions and repeat their rows.
             None if names_a_date(&column.name)
                 && calendar_depth(folders(key, start).map(|folder| folder.name)) >= 2 =>
             {
@@ -95,7 +105,7 @@ fn by_position(key: &str, root: usize, keys: &[Column]) -> Result<Vec<Part>, Fin
             }
             None => name,
         };
-        Ok(Part { name: String::new(), value: value::decode(written), end })
+        Ok(KeyValue { name: String::new(), value: value::decode(written), end })
     };
     keys.iter().map(part).collect()
 }

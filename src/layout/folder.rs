@@ -5,8 +5,9 @@ use crate::{
     schema::names,
 };
 
+/// One folder of a key.
 #[derive(Clone, Copy, Debug)]
-pub struct Folder<'k> {
+pub struct Segment<'k> {
     pub name: &'k str,
     /// Offsets in the key: of the name, and of what follows its slash.
     pub start: usize,
@@ -19,10 +20,10 @@ pub fn directory(key: &str) -> &str {
 }
 
 /// The key's folders, from the one at `offset` on.
-pub fn folders(key: &str, offset: usize) -> impl Iterator<Item = Folder<'_>> {
+pub fn folders(key: &str, offset: usize) -> impl Iterator<Item = Segment<'_>> {
     directory(key).get(offset..).unwrap_or_default().split_terminator('/').scan(offset, |end, name| {
         let start = std::mem::replace(end, *end + name.len() + 1);
-        Some(Folder { name, start, end: *end })
+        Some(Segment { name, start, end: *end })
     })
 }
 
@@ -81,7 +82,7 @@ pub fn calendar_depth<'a>(names: impl IntoIterator<Item = &'a str>) -> usize {
 
 /// Engines read a location as a path: they merge slashes and resolve dots.
 pub fn check_reachable(key: &str) -> Result<(), Finding> {
-    let problem = folders(key, 0).find_map(|Folder { name, .. }| match name {
+    let problem = folders(key, 0).find_map(|Segment { name, .. }| match name {
         "" => Some("The key has `//` or starts with a slash, and engines look for it without.".to_owned()),
         "." | ".." => Some(format!("The key has a folder named `{name}`, which engines resolve as a path.")),
         _ if name.contains(char::is_control) => {

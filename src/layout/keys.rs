@@ -1,7 +1,7 @@
 //! The partition keys and values that a key's folders give by their own names.
 
 use super::{
-    folder::{Folder, calendar_depth, folders, key_value, same_key},
+    folder::{Segment, calendar_depth, folders, key_value, same_key},
     value::decode,
 };
 use crate::{
@@ -13,23 +13,26 @@ const CALENDAR: [&str; 4] = ["year", "month", "day", "hour"];
 /// Starts the name of a key whose folder says nothing, here and in a crawler's tables.
 pub const UNNAMED: &str = "partition_";
 
+/// What the folders below a root say.
 #[derive(Clone, Debug, Default)]
-pub struct Reading {
-    pub parts: Vec<Part>,
+pub struct Partitioning {
+    pub parts: Vec<KeyValue>,
     /// The table's name, if the folders give one.
     pub table: Option<String>,
 }
 
+/// One partition key with its decoded value.
 #[derive(Clone, Debug)]
-pub struct Part {
+pub struct KeyValue {
     pub name: String,
     pub value: String,
     /// The offset in the key at which the location ends, if this is the table's last key.
     pub end: usize,
 }
 
-pub fn infer(key: &str, root: usize) -> Result<Reading, Finding> {
-    let below: Vec<Folder> = folders(key, root).collect();
+/// `dt=1/` names its own key, `2024/05/01/` gives year, month and day, and any other folder is `partition_N`.
+pub fn infer(key: &str, root: usize) -> Result<Partitioning, Finding> {
+    let below: Vec<Segment> = folders(key, root).collect();
     let calendar = (0..below.len())
         .map(|start| {
             start..start + calendar_depth(below[start..].iter().map(|folder| folder.name)).min(CALENDAR.len())
@@ -41,11 +44,11 @@ pub fn infer(key: &str, root: usize) -> Result<Reading, Finding> {
             run.len() > 1 || below.iter().filter(|folder| folder.name.parse::<u64>().is_ok()).count() == 1
         })
         .unwrap_or_default();
-    // After the last `key=value`, a folder is a job's or a batch's, unless it is part of a date.
+    // A bare folder after the last `key=value`, as in `dt=1/run7/`, is no key, unless it is part of a date.
     let last_named = below.iter().rposition(|folder| key_value(folder.name).is_some());
     let count = last_named.map_or(below.len(), |last| (last + 1).max(calendar.end));
 
-    let mut parts: Vec<Part> = Vec::with_capacity(count);
+    let mut parts: Vec<KeyValue> = Vec::with_capacity(count);
     for (index, folder) in below.iter().take(count).enumerate() {
         let (name, value) = match key_value(folder.name) {
             Some((name, value)) => (names::plain(name), value),
@@ -65,7 +68,7 @@ pub fn infer(key: &str, root: usize) -> Result<Reading, Finding> {
             let message = format!("Two folders give the partition key {}.", quoted(&name));
             return Err(Finding::new(Code::REPEATED_KEY, message).in_column(name));
         }
-        parts.push(Part { name, value: decode(value), end: folder.end });
+        parts.push(KeyValue { name, value: decode(value), end: folder.end });
     }
-    Ok(Reading { parts, table: None })
+    Ok(Partitioning { parts, table: None })
 }

@@ -1,21 +1,24 @@
-//! From a key to its table, partition values and location.
+//! From a key to its table, partition values and location, by the key's text and the configuration alone.
+//!
+//! `s3://lake/sales/orders/dt=2024-05-01/a.csv` has the root `s3://lake/sales/orders/`, the table name `orders`
+//! and the partition `dt=2024-05-01`. Offsets in this module count bytes of the key.
 
-mod debris;
-mod described;
 mod fit;
 mod folder;
 mod keys;
 mod marker;
+mod non_data;
 mod notes;
-mod plan;
+mod root;
 mod route;
+mod template;
 mod value;
 
 use std::sync::Arc;
 
-pub use debris::{has_hidden_folder, is_hidden};
 pub use folder::starts_partitions;
 pub use marker::marker;
+pub use non_data::{has_hidden_folder, is_hidden};
 pub use route::{PartitionRef, Route};
 pub use value::NULL_VALUE;
 
@@ -39,6 +42,7 @@ pub enum Placement {
     Held(Finding),
 }
 
+/// The entry point: decides what `path` is.
 pub fn place(config: &Config, path: &S3Path) -> Placement {
     let Some(source) = config.source_for(path) else { return ignored("outside every source") };
     let mut placement = match marker(path) {
@@ -55,11 +59,12 @@ fn ignored(reason: impl Into<String>) -> Placement {
     Placement::Ignored { reason: reason.into(), note: None }
 }
 
-/// Leaving out only a table's log does not make its data files safe to register, so the marker still counts.
+/// A marker is ignored only if its whole table is excluded. With just `_delta_log/**` excluded, the data files
+/// would otherwise be registered as a plain table, deleted rows included.
 fn place_marker(source: &Arc<Source>, path: &S3Path, format: OpenFormat, root: S3Path) -> Placement {
-    let leaves_out = |folder| leaves_out_all(source, &root.join(folder));
+    let is_excluded = |folder| excludes_folder(source, &root.join(folder));
     if let Some(reason) = source.filter.rejection(&path.key)
-        && ["", "data/", "dt=1/"].into_iter().all(leaves_out)
+        && ["", "data/", "dt=1/"].into_iter().all(is_excluded)
     {
         return ignored(reason);
     }
@@ -73,10 +78,10 @@ fn place_marker(source: &Arc<Source>, path: &S3Path, format: OpenFormat, root: S
 
 fn place_file(source: &Arc<Source>, path: &S3Path) -> Placement {
     let key = path.key.as_str();
-    if let Some(reason) = debris::unread(key, source.placing.floor) {
+    if let Some(reason) = non_data::skipped_by_engines(key, source.mapping.min_root) {
         return ignored(reason);
     }
-    let sibling = match source.placing.folders {
+    let sibling = match source.mapping.folders {
         Folders::Preset(preset) => preset.sibling(key),
         Folders::Inferred => Preset::automatic_for(key).find_map(|preset| preset.sibling(key)),
         _ => None,
@@ -84,24 +89,26 @@ fn place_file(source: &Arc<Source>, path: &S3Path) -> Placement {
     if let Some(sibling) = sibling.filter(|sibling| !sibling.among_data) {
         return ignored(&sibling.reason);
     }
-    let plan = plan::plan(source, path);
-    let floor = source.placing.floor;
-    let (root, fixed_root) = plan.as_ref().map_or((floor, false), |plan| (plan.root, plan.fixed_root));
-    // An inferred root may itself be a hidden folder of the table above it, if there is room for one.
-    let own = folder::folders(key, floor).skip(1).find(|folder| folder.end == root && !fixed_root);
-    if has_hidden_folder(key, own.map_or(root, |folder| folder.start)) {
+    let choice = root::choose(source, path);
+    let min_root = source.mapping.min_root;
+    let (root, fixed_root) =
+        choice.as_ref().map_or((min_root, false), |choice| (choice.root, choice.fixed_root));
+    // `orders/_staging/dt=1/a.csv` has the inferred root `orders/_staging/`, which is a work folder of `orders`
+    // rather than a table. So the root's last folder counts too, unless it is the source's first.
+    let last = folder::folders(key, min_root).skip(1).find(|folder| folder.end == root && !fixed_root);
+    if has_hidden_folder(key, last.map_or(root, |folder| folder.start)) {
         return ignored("in a hidden folder");
     }
-    if let Some(reason) = plan::outside_tables(key).filter(|_| !fixed_root) {
+    if !fixed_root && let Some(reason) = root::outside_tables(key) {
         return ignored(reason);
     }
-    let route = plan.and_then(|plan| Route::new(source, path, plan));
+    let route = choice.and_then(|choice| Route::new(source, path, choice));
     let left_out = (source.filter.rejection(key))
         .or_else(|| sibling.map(|sibling| sibling.reason.clone()))
-        .or_else(|| debris::readable(path).map(str::to_owned));
+        .or_else(|| non_data::read_as_data(path).map(str::to_owned));
     match (left_out, route) {
         (Some(reason), route) => {
-            let is_read = route.is_ok_and(|route| !leaves_out_all(source, &route.partition_ref.location));
+            let is_read = route.is_ok_and(|route| !excludes_folder(source, &route.partition_ref.location));
             let note = notes::on_inventory_list(path).or_else(|| is_read.then(read_by_engines));
             Placement::Ignored { reason, note }
         }
@@ -111,7 +118,7 @@ fn place_file(source: &Arc<Source>, path: &S3Path) -> Placement {
 }
 
 /// Whether `include` and `exclude` reject a whole folder, going by the usual names of data files.
-fn leaves_out_all(source: &Source, folder: &S3Path) -> bool {
+fn excludes_folder(source: &Source, folder: &S3Path) -> bool {
     let names = ["part", "part.parquet", "part.orc", "part.avro", "part.csv", "part.json", "part.gz"];
     names.iter().all(|name| source.filter.rejection(&folder.join(name).key).is_some())
 }

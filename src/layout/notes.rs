@@ -2,14 +2,14 @@
 
 use super::{
     folder::{after_uuid, calendar_depth, folders, is_year, starts_like},
-    keys::Part,
+    keys::KeyValue,
 };
 use crate::{
     finding::{Code, Finding, quoted},
     model::S3Path,
 };
 
-pub fn on_layout(path: &S3Path, root: usize, parts: &[Part], described: bool) -> Vec<Finding> {
+pub fn on_layout(path: &S3Path, root: usize, parts: &[KeyValue], described: bool) -> Vec<Finding> {
     let minute = by_the_minute(parts).map(|part| {
         let message = format!("The key {} may start a new partition every minute.", quoted(&part.name));
         Finding::new(Code::PARTITION_A_MINUTE, message).in_column(&part.name)
@@ -18,8 +18,8 @@ pub fn on_layout(path: &S3Path, root: usize, parts: &[Part], described: bool) ->
     minute.into_iter().chain(guessed.into_iter().flatten().flatten()).collect()
 }
 
-fn by_the_minute(parts: &[Part]) -> Option<&Part> {
-    let is_minute = |part: &&Part| {
+fn by_the_minute(parts: &[KeyValue]) -> Option<&KeyValue> {
+    let is_minute = |part: &&KeyValue| {
         let digits = || part.value.bytes().filter(u8::is_ascii_digit);
         let is_time = part.value.get(..4).is_some_and(is_year)
             && ["####-##-##", "########T"].iter().any(|shape| starts_like(&part.value, shape))
@@ -29,7 +29,7 @@ fn by_the_minute(parts: &[Part]) -> Option<&Part> {
     };
     let calendar =
         parts.windows(5).find(|run| calendar_depth(run.iter().map(|part| part.value.as_str())) == 5);
-    calendar.and_then(<[Part]>::last).or_else(|| parts.iter().find(is_minute))
+    calendar.and_then(<[KeyValue]>::last).or_else(|| parts.iter().find(is_minute))
 }
 
 /// Firehose writes `events-2024/05/01/` for the prefix `events-`.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::{
-    described::Described,
     fit,
     folder::{check_reachable, folders},
     keys, notes,
-    plan::Plan,
+    root::RootChoice,
+    template::AppliedTemplate,
 };
 use crate::{
     config::{Folders, Root, Source},
@@ -27,7 +27,7 @@ pub struct Route {
     pub name: String,
     /// Whether the configuration or a preset fixed the root, so that no table elsewhere may claim the key.
     pub fixed_root: bool,
-    /// Whether the configuration or a preset fixed the keys, so that siblings have no say in them.
+    /// Whether the configuration or a preset fixed the keys, so that other files of the table cannot change them.
     pub fixed_keys: bool,
     /// The partition keys of a new table, with pinned types.
     pub keys: Vec<Column>,
@@ -35,12 +35,12 @@ pub struct Route {
     pub partition_ref: PartitionRef,
     /// How the root and the keys were chosen, for `explain`.
     pub reason: &'static str,
-    /// Said once, when the table is created.
+    /// Reported once, when the table is created.
     pub notes: Vec<Finding>,
-    pub(super) described: Option<Described>,
+    pub(super) applied: Option<AppliedTemplate>,
 }
 
-/// A partition's identity. An unpartitioned table has one slot, with no values, at its root.
+/// A partition's identity. An unpartitioned table has one, with no values, at its root.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PartitionRef {
     pub values: Vec<String>,
@@ -49,15 +49,15 @@ pub struct PartitionRef {
 }
 
 impl Route {
-    pub(super) fn new(source: &Arc<Source>, path: &S3Path, plan: Plan) -> Result<Self, Finding> {
+    pub(super) fn new(source: &Arc<Source>, path: &S3Path, choice: RootChoice) -> Result<Self, Finding> {
         check_reachable(&path.key)?;
-        let root = S3Path::new(&path.bucket, path.key.get(..plan.root).unwrap_or_default());
-        let (described, reading) = match plan.described {
-            Some((described, reading)) => (Some(described), reading),
-            None => (None, keys::infer(&path.key, plan.root)?),
+        let root = S3Path::new(&path.bucket, path.key.get(..choice.root).unwrap_or_default());
+        let (applied, partitioning) = match choice.applied {
+            Some((applied, partitioning)) => (Some(applied), partitioning),
+            None => (None, keys::infer(&path.key, choice.root)?),
         };
-        let mut notes = notes::on_layout(path, plan.root, &reading.parts, described.is_some());
-        if plan.snapshots {
+        let mut notes = notes::on_layout(path, choice.root, &partitioning.parts, applied.is_some());
+        if choice.snapshots {
             let message = "Each refresh of this export is a full copy in a folder of its own, so a sum over \
                            the table would count every row once for each refresh.";
             let finding = Finding::new(Code::REPEATED_SNAPSHOTS, message);
@@ -66,30 +66,31 @@ impl Route {
             }
             notes.push(finding.into_note());
         }
-        let keys: Vec<Column> = reading.parts.iter().map(|part| key_column(source, &part.name)).collect();
-        let source = match plan.preset.filter(|_| matches!(source.placing.folders, Folders::Inferred)) {
+        let keys: Vec<Column> =
+            partitioning.parts.iter().map(|part| key_column(source, &part.name)).collect();
+        let source = match choice.preset.filter(|_| matches!(source.mapping.folders, Folders::Inferred)) {
             Some(automatic) => {
-                let mut applied = Source::clone(source);
-                automatic.apply(&mut applied);
-                Arc::new(applied)
+                let mut source = Source::clone(source);
+                automatic.apply(&mut source);
+                Arc::new(source)
             }
             None => source.clone(),
         };
         Ok(Self {
-            partition_ref: fit::partition_ref(path, plan.root, &keys, reading.parts)?,
-            name: table_name(&source, &root, reading.table.as_deref()),
-            fixed_root: plan.fixed_root,
-            fixed_keys: described.is_some(),
-            reason: plan.reason,
+            partition_ref: fit::partition_ref(path, choice.root, &keys, partitioning.parts)?,
+            name: table_name(&source, &root, partitioning.table.as_deref()),
+            fixed_root: choice.fixed_root,
+            fixed_keys: applied.is_some(),
+            reason: choice.reason,
             source,
             root,
             keys,
             notes,
-            described,
+            applied,
         })
     }
 
-    /// To a table at `root` whose keys do not come from folders.
+    /// The route to an open table at `root`, whose partition keys do not come from folders.
     pub(super) fn bare(source: &Arc<Source>, root: S3Path, reason: &'static str) -> Self {
         Self {
             source: source.clone(),
@@ -101,11 +102,20 @@ impl Route {
             keys: Vec::new(),
             reason,
             notes: Vec::new(),
-            described: None,
+            applied: None,
         }
     }
 
-    /// The names to try in turn: `name`, then qualified by ever more parent folders. Never runs out.
+    /// The partition of `path` in an existing table at `root`, whose keys' names, order and types win.
+    pub fn fit(&self, path: &S3Path, root: &S3Path, keys: &[Column]) -> Result<PartitionRef, Finding> {
+        let template = if *root == self.root { self.applied.as_ref() } else { None };
+        fit::partition_in(path, root, keys, template).map_err(|mut finding| {
+            finding.key = Some(path.to_string());
+            finding
+        })
+    }
+
+    /// The names to try in turn, without end: `orders`, `eu_orders`, `lake_eu_orders`, `orders_2` and so on.
     pub fn names(&self) -> impl Iterator<Item = String> + '_ {
         let qualified = std::iter::once_with(|| self.qualified_names()).flatten();
         let numbered = (2u64..).map(|count| format!("{}_{count}", plain(&self.name)));
@@ -118,8 +128,8 @@ impl Route {
             None => ("", self.name.as_str()),
         };
         // A folder that the template spells out is the same for every table, so it tells none apart.
-        let is_spelled = |folder: &str| self.described.as_ref().is_some_and(|by| by.template.spells(folder));
-        let mut above: Vec<String> = lineage(&self.root)
+        let is_spelled = |folder: &str| self.applied.as_ref().is_some_and(|by| by.template.spells(folder));
+        let mut above: Vec<String> = ancestors(&self.root)
             .filter(|name| !is_spelled(name))
             .map(plain)
             .filter(|name| !name.is_empty())
@@ -142,17 +152,17 @@ fn key_column(source: &Source, name: &str) -> Column {
 }
 
 /// The bucket, then each folder.
-fn lineage(root: &S3Path) -> impl Iterator<Item = &str> {
+fn ancestors(root: &S3Path) -> impl Iterator<Item = &str> {
     std::iter::once(root.bucket.as_str()).chain(folders(&root.key, 0).map(|folder| folder.name))
 }
 
-fn table_name(source: &Source, root: &S3Path, described: Option<&str>) -> String {
+fn table_name(source: &Source, root: &S3Path, from_template: Option<&str>) -> String {
     if let Some(table) = &source.table
-        && source.placing.root == Root::Prefix(root.key.len())
+        && source.mapping.root == Root::Prefix(root.key.len())
     {
         return table.clone();
     }
-    let candidates = lineage(root).chain(described).filter(|name| name.contains(char::is_alphanumeric));
+    let candidates = ancestors(root).chain(from_template).filter(|name| name.contains(char::is_alphanumeric));
     prefixed(&source.table_prefix, candidates.last().unwrap_or("table"))
 }
 

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 
-use super::{Ending, Scope, Watch, listing::Walk, summary::Summary, sweep::sweep};
+use super::{Progress, RunStatus, Scope, listing::Lister, runner::run_batches, summary::Summary};
 use crate::{
     error::{Error, ErrorKind, Result},
     layout::{self, Placement},
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Few enough that a function given a full batch of such messages still finishes in time.
-const OBJECTS_A_MESSAGE: usize = 10;
+const OBJECTS_PER_MESSAGE: usize = 10;
 /// A table is inferred afresh from between this many files and twice as many.
 const REDEFINE_SAMPLE: usize = 99;
 
@@ -24,14 +24,14 @@ const REDEFINE_SAMPLE: usize = 99;
 pub(super) async fn process(
     registrar: &Registrar,
     scope: &Scope,
-    watch: &Watch,
+    progress: &Progress,
     mut collect: impl FnMut(Report),
-) -> Ending {
+) -> RunStatus {
     let work = |objects| {
         let registrar = registrar.clone();
         async move {
             let mut report = registrar.process(objects, None).await;
-            // A table whose files are all held is never created, and its holds still belong together.
+            // If all of a table's files are held it is never created. Group them under the name it would have.
             for held in report.outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Held) {
                 held.table =
                     held.table.take().or_else(|| super::implied_table(registrar.config(), &held.object.path));
@@ -39,7 +39,7 @@ pub(super) async fn process(
             report
         }
     };
-    sweep(registrar, scope, watch, work, |report| {
+    run_batches(registrar, scope, progress, work, |report| {
         collect(report);
         Ok(())
     })
@@ -47,19 +47,24 @@ pub(super) async fn process(
 }
 
 /// Safe to stop and to run again: what is registered already is only checked.
-pub async fn backfill(registrar: &Registrar, scope: &Scope, watch: &Watch, tally: &mut Summary) -> Ending {
-    let mut ending = process(registrar, scope, watch, |report| tally.add(report)).await;
-    if tally.objects.retry > 0 {
-        // Resuming from there would pass over the objects that failed.
-        ending.reached = None;
+pub async fn backfill(
+    registrar: &Registrar,
+    scope: &Scope,
+    progress: &Progress,
+    summary: &mut Summary,
+) -> RunStatus {
+    let mut status = process(registrar, scope, progress, |report| summary.add(report)).await;
+    if summary.objects.retry > 0 {
+        // Resuming with `--start-after` would skip the objects that failed.
+        status.reached = None;
     }
-    // Batches ran side by side, so the last to report need not have been the last to write.
-    for changed in tally.tables.values_mut().filter(|table| table.after.is_some()) {
+    // Batches run concurrently, so the last reported definition may not be the current one.
+    for changed in summary.tables.values_mut().filter(|table| table.after.is_some()) {
         if let Ok(Some(table)) = registrar.services().catalog.table(&changed.table).await {
             changed.after = Some(table);
         }
     }
-    ending
+    status
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -72,16 +77,16 @@ pub struct Enqueued {
 pub async fn enqueue(
     registrar: &Registrar,
     scope: &Scope,
-    watch: &Watch,
+    progress: &Progress,
     queue: Option<Arc<dyn Queue>>,
-) -> (Enqueued, Ending) {
+) -> (Enqueued, RunStatus) {
     let work = |mut objects: Vec<ObjectEvent>| {
         let (registrar, queue) = (registrar.clone(), queue.clone());
         async move {
             objects.retain(|object| {
                 !matches!(layout::place(registrar.config(), &object.path), Placement::Ignored { .. })
             });
-            let runs = objects.chunks(OBJECTS_A_MESSAGE).flat_map(message::runs);
+            let runs = objects.chunks(OBJECTS_PER_MESSAGE).flat_map(message::runs);
             let (sizes, bodies): (Vec<_>, Vec<_>) = runs
                 .map(|run| (run.len() as u64, OwnMessage::Objects { objects: run.to_vec() }.to_body()))
                 .unzip();
@@ -93,7 +98,7 @@ pub async fn enqueue(
         }
     };
     let mut sent = Enqueued::default();
-    let ending = sweep(registrar, scope, watch, work, |(sizes, results)| {
+    let status = run_batches(registrar, scope, progress, work, |(sizes, results)| {
         for (size, _) in sizes.iter().zip(&results).filter(|(_, result)| result.is_ok()) {
             sent.objects += size;
             sent.messages += 1;
@@ -101,7 +106,7 @@ pub async fn enqueue(
         results.into_iter().collect()
     })
     .await;
-    (sent, ending)
+    (sent, status)
 }
 
 /// Infers the one table in the scope afresh, from files spread evenly over it. The scope then grows to the
@@ -109,18 +114,18 @@ pub async fn enqueue(
 pub async fn redefine(registrar: &Registrar, scope: &mut Scope) -> Result<Vec<Change>> {
     let resource = scope.to_string();
     let refuse = |detail: String| Error::new(ErrorKind::Invalid, "redefine", &resource, detail);
-    let mut walk = Walk::new(registrar.services().store.clone(), &scope.prefixes, None);
+    let mut lister = Lister::new(registrar.services().store.clone(), &scope.prefixes, None);
     let mut chosen: Option<Table> = None;
-    let mut sample = Spread::new();
+    let mut sample = EvenSample::new();
     let (mut root, mut root_has_table) = (S3Path::default(), false);
-    while let Some(objects) = walk.next().await? {
+    while let Some(objects) = lister.next().await? {
         for object in objects.into_iter().filter(|object| object.size > 0) {
             let Placement::Data(route) = layout::place(registrar.config(), &object.path) else { continue };
             if route.root != root {
                 let table = registrar.locate(&object.path, &route).await?.table;
                 (root, root_has_table) = (route.root, table.is_some());
-                if let Some((first, other)) =
-                    chosen.as_ref().zip(table.as_ref()).filter(|(a, b)| a.id != b.id)
+                if let (Some(first), Some(other)) = (&chosen, &table)
+                    && first.id != other.id
                 {
                     return Err(refuse(format!(
                         "both {} and {} lie there; name one table's folder",
@@ -140,14 +145,14 @@ pub async fn redefine(registrar: &Registrar, scope: &mut Scope) -> Result<Vec<Ch
 }
 
 /// An even sample of a sequence of unknown length, with its first and last items.
-struct Spread<T> {
+struct EvenSample<T> {
     kept: Vec<T>,
     last: Option<T>,
     seen: u64,
     halvings: u32,
 }
 
-impl<T> Spread<T> {
+impl<T> EvenSample<T> {
     fn new() -> Self {
         Self { kept: Vec::new(), last: None, seen: 0, halvings: 0 }
     }
@@ -177,13 +182,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_spread_is_even_and_keeps_both_ends() {
+    fn a_sample_is_even_and_keeps_both_ends() {
         for (length, step) in [(3, 1), (198, 1), (199, 2), (1000, 8)] {
-            let mut spread = Spread::new();
-            (0..length).for_each(|n| spread.add(n));
+            let mut sample = EvenSample::new();
+            (0..length).for_each(|n| sample.add(n));
             let mut expected: Vec<_> = (0..length).step_by(step).chain([length - 1]).collect();
             expected.dedup();
-            assert_eq!(spread.finish(), expected);
+            assert_eq!(sample.finish(), expected);
         }
     }
 }

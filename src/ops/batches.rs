@@ -9,7 +9,7 @@ use crate::{
     store::Listed,
 };
 
-const BATCH: usize = 1000;
+const BATCH_SIZE: usize = 1000;
 
 /// Which objects of a lake to go through.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,12 @@ pub struct Scope {
     /// Take only this many files of each partition: the first ones and the last ones.
     pub per_partition: Option<NonZeroUsize>,
     pub start_after: Option<S3Path>,
+}
+
+impl Scope {
+    pub fn covers(&self, path: &S3Path) -> bool {
+        self.prefixes.iter().any(|prefix| path.below(prefix).is_some())
+    }
 }
 
 impl fmt::Display for Scope {
@@ -29,10 +35,10 @@ impl fmt::Display for Scope {
 #[derive(Debug, Default)]
 pub struct Batch {
     pub objects: Vec<ObjectEvent>,
-    /// How many keys were listed for it, those passed over included.
+    /// How many keys were listed for it, including those that `per_partition` skipped.
     pub listed: u64,
     /// Whether it has the first files of some table, which decide that table's name and types.
-    pub opens_table: bool,
+    pub starts_table: bool,
 }
 
 #[derive(Default)]
@@ -60,7 +66,7 @@ impl Batcher {
             && route.root != self.root
         {
             self.root = route.root.clone();
-            self.batch.opens_table = true;
+            self.batch.starts_table = true;
         }
         match (placement, self.per_partition) {
             (Placement::Data(route), Some(limit)) if size > 0 => {
@@ -68,8 +74,8 @@ impl Batcher {
             }
             _ => self.batch.objects.push(object),
         }
-        // The second bound keeps progress moving through partitions that are mostly passed over.
-        (self.batch.objects.len() >= BATCH || self.batch.listed >= 100 * BATCH as u64)
+        // The second bound keeps the progress bar moving when `per_partition` skips most files.
+        (self.batch.objects.len() >= BATCH_SIZE || self.batch.listed >= 100 * BATCH_SIZE as u64)
             .then(|| std::mem::take(&mut self.batch))
     }
 
@@ -123,7 +129,7 @@ mod tests {
     #[test]
     fn only_the_first_batch_of_a_table_opens_it() {
         let keys = (0..3500).map(|n| format!("{}/p={n}/f", if n < 2500 { "t" } else { "u" }));
-        let opens: Vec<_> = batches(keys, 0).iter().map(|batch| batch.opens_table).collect();
+        let opens: Vec<_> = batches(keys, 0).iter().map(|batch| batch.starts_table).collect();
         assert_eq!(opens, [true, false, true, false]);
     }
 }

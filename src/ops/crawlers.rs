@@ -18,48 +18,51 @@ use crate::{
 
 /// A classifier or table that no longer exists stays missing, and the TOML says so.
 pub async fn fetch(sdk: &SdkConfig, names: &[&String], export: &mut Export) -> Result<()> {
-    let (glue, caller) =
-        (Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build()), RetryPolicy::new(sdk));
+    let glue = Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build());
+    let retries = RetryPolicy::new(sdk);
     for name in names {
-        let answer = Answer::default();
-        let send = || glue.get_crawler().name(*name).customize().interceptor(answer.clone()).send();
-        caller.call("glue:GetCrawler", name, send).await?;
-        answer.add_to(export, name)?;
+        let body = ResponseBody::default();
+        let send = || glue.get_crawler().name(*name).customize().interceptor(body.clone()).send();
+        retries.call("glue:GetCrawler", name, send).await?;
+        body.add_to(export, name)?;
     }
     for name in export.missing_classifiers() {
-        let answer = Answer::default();
-        let send = || glue.get_classifier().name(&name).customize().interceptor(answer.clone()).send();
-        unless_missing(caller.call("glue:GetClassifier", &name, send).await)?;
-        answer.add_to(export, &name)?;
+        let body = ResponseBody::default();
+        let send = || glue.get_classifier().name(&name).customize().interceptor(body.clone()).send();
+        unless_missing(retries.call("glue:GetClassifier", &name, send).await)?;
+        body.add_to(export, &name)?;
     }
     for id in export.missing_tables() {
-        let answer = Answer::default();
+        let body = ResponseBody::default();
         let request = || glue.get_table().database_name(&id.database).name(&id.name);
-        let send = || request().customize().interceptor(answer.clone()).send();
-        unless_missing(caller.call("glue:GetTable", &id, send).await)?;
-        answer.add_to(export, &id.to_string())?;
+        let send = || request().customize().interceptor(body.clone()).send();
+        unless_missing(retries.call("glue:GetTable", &id, send).await)?;
+        body.add_to(export, &id.to_string())?;
     }
     Ok(())
 }
 
 fn unless_missing<T>(result: Result<T>) -> Result<()> {
-    result.err().filter(|error| error.kind != ErrorKind::NotFound).map_or(Ok(()), Err)
+    match result {
+        Err(error) if error.kind != ErrorKind::NotFound => Err(error),
+        _ => Ok(()),
+    }
 }
 
 /// The body of a successful call. It is the JSON that the AWS CLI prints, so one reader serves both.
 #[derive(Clone, Debug, Default)]
-struct Answer(Arc<OnceLock<String>>);
+struct ResponseBody(Arc<OnceLock<String>>);
 
-impl Answer {
+impl ResponseBody {
     fn add_to(&self, export: &mut Export, name: &str) -> Result<()> {
         let added = self.0.get().map_or(Ok(()), |json| export.add_json(json));
         added.map_err(|reason| Error::new(ErrorKind::Invalid, "import", name, reason))
     }
 }
 
-impl Intercept for Answer {
+impl Intercept for ResponseBody {
     fn name(&self) -> &'static str {
-        "Answer"
+        "ResponseBody"
     }
 
     fn read_after_deserialization(

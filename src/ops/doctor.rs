@@ -8,7 +8,6 @@ use futures::{StreamExt, stream};
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
-use super::dry_run_services;
 use crate::{
     aws::{RetryPolicy, SdkConfig},
     error::{Error, ErrorKind},
@@ -41,11 +40,11 @@ pub struct Check {
     pub fix: Option<String>,
 }
 
-/// A check's result, before it is told what it was about.
+/// The status, detail and fix of a [`Check`].
 #[derive(Debug)]
-struct Answer(Status, String, Option<String>);
+struct Diagnosis(Status, String, Option<String>);
 
-impl Answer {
+impl Diagnosis {
     fn ok(detail: impl ToString) -> Self {
         Self(Status::Ok, detail.to_string(), None)
     }
@@ -66,25 +65,25 @@ impl Answer {
 /// Without `sdk` the lake is local, and sends no events.
 pub async fn examine(registrar: &Registrar, prefixes: &[S3Path], sdk: Option<&SdkConfig>) -> Vec<Check> {
     let sources = match (registrar.config().sources.len(), prefixes) {
-        (0, []) => Answer::of(
+        (0, []) => Diagnosis::of(
             Status::Warning,
             "valid, and names no source, so no bucket is checked",
             "Name the prefixes to check: registrar doctor s3://BUCKET/PREFIX/",
         ),
-        (0, _) => Answer::ok("valid; with no source, every key gets the default settings"),
-        (1, _) => Answer::ok("valid, with 1 source"),
-        (count, _) => Answer::ok(format!("valid, with {count} sources")),
+        (0, _) => Diagnosis::ok("valid; with no source, every key gets the default settings"),
+        (1, _) => Diagnosis::ok("valid, with 1 source"),
+        (count, _) => Diagnosis::ok(format!("valid, with {count} sources")),
     };
     let mut checks = vec![sources.about("configuration", "settings")];
     for database in super::databases(registrar.config()) {
-        let answer = match registrar.services().catalog.tables(database, None).await {
-            Ok(_) => Answer::ok("exists, and its tables can be read"),
+        let diagnosis = match registrar.services().catalog.tables(database, None).await {
+            Ok(_) => Diagnosis::ok("exists, and its tables can be read"),
             Err(Error { kind: ErrorKind::NotFound, .. }) => {
-                Answer::ok("does not exist yet; the first table creates it")
+                Diagnosis::ok("does not exist yet; the first table creates it")
             }
-            Err(error) => Answer::failed(error),
+            Err(error) => Diagnosis::failed(error),
         };
-        checks.push(answer.about(format!("database {database}"), "catalog"));
+        checks.push(diagnosis.about(format!("database {database}"), "catalog"));
     }
     let by_prefix = stream::iter(prefixes).map(|prefix| examine_prefix(registrar, prefix, sdk));
     checks.extend(by_prefix.buffered(PREFIXES_AT_ONCE).concat().await);
@@ -94,7 +93,7 @@ pub async fn examine(registrar: &Registrar, prefixes: &[S3Path], sdk: Option<&Sd
 async fn examine_prefix(registrar: &Registrar, prefix: &S3Path, sdk: Option<&SdkConfig>) -> Vec<Check> {
     let objects = match registrar.services().store.list(prefix, ListRequest::deep(1000)).await {
         Ok(listing) => listing.objects,
-        Err(error) => return vec![Answer::failed(error).about(prefix, "listing")],
+        Err(error) => return vec![Diagnosis::failed(error).about(prefix, "listing")],
     };
     let is_data = |path| !matches!(layout::place(registrar.config(), path), Placement::Ignored { .. });
     let file = match objects.iter().find(|object| object.size > 0 && is_data(&object.path)) {
@@ -102,58 +101,59 @@ async fn examine_prefix(registrar: &Registrar, prefix: &S3Path, sdk: Option<&Sdk
             try_file(registrar, ObjectEvent::created(object.path.clone(), Some(object.size))).await
         }
         None if objects.is_empty() => {
-            Answer::of(Status::Warning, "there are no objects", "Check the prefix's spelling.")
+            Diagnosis::of(Status::Warning, "there are no objects", "Check the prefix's spelling.")
         }
-        None => Answer::of(
+        None => Diagnosis::of(
             Status::Warning,
             "the first keys are all ignored",
             "`registrar explain` on one of them says why.",
         ),
     };
     let mut checks = vec![
-        Answer::ok("the prefix can be listed").about(prefix, "listing"),
+        Diagnosis::ok("the prefix can be listed").about(prefix, "listing"),
         file.about(prefix, "first file"),
     ];
     if let Some(sdk) = sdk {
         let s3 = S3::new(sdk);
         let request = || s3.client().get_bucket_notification_configuration().bucket(&prefix.bucket).send();
         let bucket = S3Path::new(&prefix.bucket, "");
-        let answer = match RetryPolicy::new(sdk).call("s3:GetBucketNotification", &bucket, request).await {
-            Ok(notifications) => judge_events(&notifications, &prefix.key),
+        let diagnosis = match RetryPolicy::new(sdk).call("s3:GetBucketNotification", &bucket, request).await {
+            Ok(notifications) => check_notifications(&notifications, &prefix.key),
             Err(error) => {
-                Answer::of(Status::Warning, error, "Ask the bucket's owner whether it sends events.")
+                Diagnosis::of(Status::Warning, error, "Ask the bucket's owner whether it sends events.")
             }
         };
-        checks.push(answer.about(prefix, "events"));
+        checks.push(diagnosis.about(prefix, "events"));
     }
     checks
 }
 
 /// Puts one file through the pipeline, against a scratch copy of the catalog.
-async fn try_file(registrar: &Registrar, object: ObjectEvent) -> Answer {
-    let dry_run_services = Registrar::new(registrar.config().clone(), dry_run_services(registrar.services()));
-    let report = dry_run_services.process(vec![object], None).await;
+async fn try_file(registrar: &Registrar, object: ObjectEvent) -> Diagnosis {
+    let report = super::dry_run(registrar).process(vec![object], None).await;
     let Some(Outcome { object, verdict, reason, table, findings, .. }) = report.outcomes.into_iter().next()
     else {
-        return Answer::failed("the file got no verdict");
+        return Diagnosis::failed("the file got no verdict");
     };
     let (path, reason) = (object.path, reason.unwrap_or_default());
     match (verdict, findings.first(), table) {
-        (Verdict::Registered, _, Some(table)) => Answer::ok(format!("{path} can be read as part of {table}")),
-        (Verdict::Held, Some(finding), _) => Answer::of(
+        (Verdict::Registered, _, Some(table)) => {
+            Diagnosis::ok(format!("{path} can be read as part of {table}"))
+        }
+        (Verdict::Held, Some(finding), _) => Diagnosis::of(
             Status::Problem,
             format!("{path} is held for {}: {}", finding.code, finding.message),
             &finding.fix,
         ),
-        (Verdict::Retry, ..) => Answer::failed(reason),
-        _ => Answer(Status::Warning, format!("{path} is {verdict}: {reason}"), None),
+        (Verdict::Retry, ..) => Diagnosis::failed(reason),
+        _ => Diagnosis(Status::Warning, format!("{path} is {verdict}: {reason}"), None),
     }
 }
 
 /// Whether objects created under `prefix` are announced to anyone.
-fn judge_events(notifications: &Notifications, prefix: &str) -> Answer {
+fn check_notifications(notifications: &Notifications, prefix: &str) -> Diagnosis {
     if notifications.event_bridge_configuration().is_some() {
-        return Answer::ok("the bucket sends its events to EventBridge");
+        return Diagnosis::ok("the bucket sends its events to EventBridge");
     }
     let queues = notifications
         .queue_configurations()
@@ -181,12 +181,14 @@ fn judge_events(notifications: &Notifications, prefix: &str) -> Answer {
         "Turn on Amazon EventBridge under the bucket's properties, which leaves its other rules as they are.";
     match (whole.join(", "), partial.join(", ")) {
         (whole, _) if !whole.is_empty() => {
-            Answer::ok(format!("new objects are announced to {whole}; EventBridge is off"))
+            Diagnosis::ok(format!("new objects are announced to {whole}; EventBridge is off"))
         }
-        (_, partial) if !partial.is_empty() => {
-            Answer::of(Status::Warning, format!("only some new objects are announced, to {partial}"), TURN_ON)
-        }
-        _ => Answer::of(Status::Problem, "the bucket announces no new objects under this prefix", TURN_ON),
+        (_, partial) if !partial.is_empty() => Diagnosis::of(
+            Status::Warning,
+            format!("only some new objects are announced, to {partial}"),
+            TURN_ON,
+        ),
+        _ => Diagnosis::of(Status::Problem, "the bucket announces no new objects under this prefix", TURN_ON),
     }
 }
 
@@ -223,7 +225,11 @@ mod tests {
             let rule =
                 QueueConfiguration::builder().queue_arn("q").events(event.into()).filter(filter).build();
             let notifications = Notifications::builder().queue_configurations(rule.unwrap()).build();
-            assert_eq!(judge_events(&notifications, "logs/app=a b/").0, status, "{event} {name} {value}");
+            assert_eq!(
+                check_notifications(&notifications, "logs/app=a b/").0,
+                status,
+                "{event} {name} {value}"
+            );
         }
     }
 }

@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{
-    Watch,
-    summary::{Counted, Fixes, values},
+    Progress,
+    summary::{Counted, DistinctFixes, values},
 };
 use crate::{
     config::Config,
@@ -22,12 +22,12 @@ use crate::{
 };
 
 /// If the command is killed, what it had taken is back in its queue after this long.
-const HIDE_FOR: Duration = Duration::from_secs(600);
+const VISIBILITY_TIMEOUT: Duration = Duration::from_secs(600);
 const CALLS_AT_ONCE: usize = 8;
 /// Below the 120,000 messages that SQS lets one queue have in flight.
 const MAX_MESSAGES: usize = 100_000;
 const MAX_BYTES: usize = 64 << 20;
-const MESSAGES_A_STEP: usize = 100;
+const MESSAGES_PER_CALL: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(into = "String")]
@@ -71,7 +71,7 @@ pub struct Queues {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Filter {
+pub struct MessageFilter {
     /// `name` or `database.name`, in lower case.
     pub table: Option<String>,
     pub cause: Option<Cause>,
@@ -91,11 +91,11 @@ pub struct Group {
     pub code: Cause,
     pub messages: u64,
     pub objects: Counted<S3Path>,
-    pub findings: Fixes,
+    pub findings: DistinctFixes,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Summary {
+pub struct QueueSummary {
     /// The messages that the filter chose.
     #[serde(serialize_with = "values")]
     pub groups: BTreeMap<(Option<TableId>, Cause), Group>,
@@ -144,7 +144,7 @@ impl Subject {
         Self { table, cause, finding, objects, can_retry }
     }
 
-    fn matches(&self, filter: &Filter) -> bool {
+    fn matches(&self, filter: &MessageFilter) -> bool {
         let is_named =
             |name: &String| self.table.as_ref().is_some_and(|id| id.name == *name || id.to_string() == *name);
         filter.cause.is_none_or(|cause| cause == self.cause) && filter.table.as_ref().is_none_or(is_named)
@@ -161,19 +161,19 @@ fn common_table(config: Option<&Config>, objects: &[ObjectEvent]) -> Option<Tabl
 
 /// Every queue is read to its end before anything is retried, so that a message held again is not taken twice.
 /// `config` tells the table of a message that names none.
-pub async fn work_through(
+pub async fn apply(
     queues: &Queues,
     config: Option<&Config>,
-    filter: &Filter,
+    filter: &MessageFilter,
     action: &Action,
     examples: usize,
-    watch: &Watch,
-) -> Summary {
-    let mut summary = Summary::default();
+    progress: &Progress,
+) -> QueueSummary {
+    let mut summary = QueueSummary::default();
     let mut taken = Vec::new();
     for (queue, is_dead_letter) in [(&queues.held, false), (&queues.dead_letters, true)] {
         if let Some(queue) = queue {
-            taken.push((queue, is_dead_letter, summary.take_all(&**queue, watch).await));
+            taken.push((queue, is_dead_letter, summary.take_all(&**queue, progress).await));
         }
     }
     for (queue, is_dead_letter, messages) in taken {
@@ -186,20 +186,20 @@ pub async fn work_through(
                 kept.push(message.receipt);
             }
         }
-        let mut steps = stream::iter(chosen.chunks(MESSAGES_A_STEP))
-            .map(|messages| remove(&**queue, messages, action, watch))
+        let mut steps = stream::iter(chosen.chunks(MESSAGES_PER_CALL))
+            .map(|messages| remove(&**queue, messages, action, progress))
             .buffered(CALLS_AT_ONCE);
         while let Some((removed, left, error)) = steps.next().await {
             summary.removed += removed as u64;
             summary.fail(error);
             kept.extend(left);
         }
-        let releases = stream::iter(kept.chunks(MESSAGES_A_STEP)).map(|receipts| queue.release(receipts));
+        let releases = stream::iter(kept.chunks(MESSAGES_PER_CALL)).map(|receipts| queue.release(receipts));
         for result in releases.buffered(CALLS_AT_ONCE).collect::<Vec<_>>().await {
             summary.fail(result.err());
         }
     }
-    summary.partial |= watch.is_stopped();
+    summary.partial |= progress.is_stopped();
     summary
 }
 
@@ -208,21 +208,26 @@ async fn remove(
     queue: &dyn Queue,
     messages: &[Received],
     action: &Action,
-    watch: &Watch,
+    progress: &Progress,
 ) -> (usize, Vec<String>, Option<Error>) {
     let receipts = || messages.iter().map(|message| message.receipt.clone());
     let results = match action {
-        Action::Retry(Some(work)) if !watch.is_stopped() => {
+        Action::Retry(Some(work)) if !progress.is_stopped() => {
             let bodies: Vec<_> = messages.iter().map(|message| message.body.clone()).collect();
             work.send(&bodies, Duration::ZERO).await
         }
-        Action::Dismiss if !watch.is_stopped() => vec![Ok(()); messages.len()],
+        Action::Dismiss if !progress.is_stopped() => vec![Ok(()); messages.len()],
         _ => return (0, receipts().collect(), None),
     };
     let (mut done, mut left, mut error) = (Vec::new(), Vec::new(), None);
     for (receipt, result) in receipts().zip(results) {
-        if result.is_ok() { &mut done } else { &mut left }.push(receipt);
-        error = error.or(result.err());
+        match result {
+            Ok(()) => done.push(receipt),
+            Err(failure) => {
+                left.push(receipt);
+                error.get_or_insert(failure);
+            }
+        }
     }
     match queue.delete(&done).await {
         Ok(()) => (done.len(), left, error),
@@ -230,18 +235,19 @@ async fn remove(
     }
 }
 
-impl Summary {
+impl QueueSummary {
     fn fail(&mut self, error: Option<Error>) {
         self.error = self.error.take().or(error);
     }
 
-    /// Receives until the queue has nothing new. After a fault it still gives what it took, to be put back.
-    async fn take_all(&mut self, queue: &dyn Queue, watch: &Watch) -> Vec<Received> {
+    /// Receives until the queue has nothing new. After an error it still returns what it received, so that
+    /// those messages can be released.
+    async fn take_all(&mut self, queue: &dyn Queue, progress: &Progress) -> Vec<Received> {
         let mut messages = IndexMap::new();
         let mut bytes = 0;
         loop {
             let known = messages.len();
-            for result in join_all((0..CALLS_AT_ONCE).map(|_| queue.receive(HIDE_FOR))).await {
+            for result in join_all((0..CALLS_AT_ONCE).map(|_| queue.receive(VISIBILITY_TIMEOUT))).await {
                 self.fail(result.as_ref().err().cloned());
                 for message in result.unwrap_or_default() {
                     bytes += message.body.len();
@@ -251,7 +257,7 @@ impl Summary {
             }
             let is_cut_short = self.error.is_some() || messages.len() >= MAX_MESSAGES || bytes >= MAX_BYTES;
             self.partial |= is_cut_short;
-            if is_cut_short || watch.is_stopped() || messages.len() == known {
+            if is_cut_short || progress.is_stopped() || messages.len() == known {
                 return messages.into_values().collect();
             }
         }
@@ -268,7 +274,7 @@ impl Summary {
             code: cause,
             messages: 0,
             objects: Counted::default(),
-            findings: Fixes::default(),
+            findings: DistinctFixes::default(),
         });
         group.messages += 1;
         finding.iter().for_each(|finding| group.findings.add(finding));

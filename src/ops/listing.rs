@@ -30,14 +30,14 @@ impl Step {
     }
 }
 
-pub struct Walk {
+pub struct Lister {
     store: Arc<dyn Store>,
     start_after: Option<S3Path>,
     /// In key order.
     steps: VecDeque<Step>,
 }
 
-impl Walk {
+impl Lister {
     pub fn new(store: Arc<dyn Store>, prefixes: &[S3Path], start_after: Option<S3Path>) -> Self {
         let mut prefixes = prefixes.to_vec();
         prefixes.sort();
@@ -174,7 +174,7 @@ mod tests {
 
     async fn walk(store: &Arc<Keys>, prefixes: &[&str], start_after: Option<&str>) -> Vec<String> {
         let prefixes: Vec<_> = prefixes.iter().map(|prefix| S3Path::new("b", *prefix)).collect();
-        let mut walk = Walk::new(store.clone(), &prefixes, start_after.map(|key| S3Path::new("b", key)));
+        let mut walk = Lister::new(store.clone(), &prefixes, start_after.map(|key| S3Path::new("b", key)));
         let mut keys = Vec::new();
         while let Some(objects) = walk.next().await.unwrap() {
             keys.extend(objects.into_iter().map(|object| object.path.key));

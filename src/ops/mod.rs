@@ -1,4 +1,4 @@
-//! Work on a whole lake, catalog or queue, done through the one pipeline.
+//! What the commands do to a whole lake, catalog or queue. Objects go through the same pipeline as events do.
 
 pub mod audit;
 pub mod backfill;
@@ -7,14 +7,14 @@ pub mod crawlers;
 pub mod doctor;
 pub mod held;
 mod listing;
+mod runner;
 pub mod summary;
-mod sweep;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 pub use batches::Scope;
 use futures::{Stream, TryStreamExt, stream};
-pub use sweep::{Ending, Watch, count_objects};
+pub use runner::{Progress, RunStatus, count_objects};
 
 use crate::{
     catalog::{Catalog, DryRun, Page},
@@ -22,14 +22,16 @@ use crate::{
     error::{ErrorKind, Result},
     layout::{self, Placement},
     model::{Partition, S3Path, Table, TableId},
-    pipeline::Services,
+    pipeline::{Registrar, Services},
 };
 
-const PARTITIONS_A_PAGE: usize = 1000;
+const PARTITIONS_PER_PAGE: usize = 1000;
 
-/// Services that read what these read, and write only to a scratch copy of the catalog.
-pub fn dry_run_services(services: &Services) -> Services {
-    Services::new(services.store.clone(), Arc::new(DryRun::new(services.catalog.clone())))
+/// A registrar that reads what this one reads, and keeps its writes in memory.
+pub fn dry_run(registrar: &Registrar) -> Registrar {
+    let real = registrar.services();
+    let services = Services::new(real.store.clone(), Arc::new(DryRun::new(real.catalog.clone())));
+    Registrar::new(registrar.config().clone(), services)
 }
 
 /// Every database that the configuration writes to.
@@ -73,7 +75,7 @@ pub fn partitions<'a>(
     catalog: &'a dyn Catalog,
     id: &'a TableId,
 ) -> impl Stream<Item = Result<Vec<Partition>>> + Unpin {
-    Box::pin(pages(move |cursor| catalog.scan_partitions(id, PARTITIONS_A_PAGE, cursor)))
+    Box::pin(pages(move |cursor| catalog.scan_partitions(id, PARTITIONS_PER_PAGE, cursor)))
 }
 
 fn pages<T, F: Future<Output = Result<Page<T>>>>(

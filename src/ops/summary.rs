@@ -60,7 +60,7 @@ impl Verdicts {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct TableTally {
+pub struct TableSummary {
     pub table: TableId,
     pub objects: Verdicts,
     /// The definition before the first change; absent if the table is new or unchanged.
@@ -72,10 +72,11 @@ pub struct TableTally {
     pub partitions_created: Counted<Change>,
     pub partitions_updated: Counted<Change>,
     pub partitions_deleted: Counted<Change>,
-    pub partitions_carried: u64,
+    #[serde(rename = "partitions_carried")]
+    pub partitions_cascaded: u64,
 }
 
-impl TableTally {
+impl TableSummary {
     pub fn created(&self) -> Option<&Table> {
         self.after.as_ref().filter(|_| self.before.is_none())
     }
@@ -86,16 +87,16 @@ impl TableTally {
 
     pub fn is_changed(&self) -> bool {
         self.after.is_some()
-            || self.partitions_carried > 0
+            || self.partitions_cascaded > 0
             || self.partition_changes().iter().any(|kind| kind.count > 0)
     }
 }
 
-/// Findings that differ in their fix, so that every fix is heard of once.
+/// Findings that differ in their fix, so that each fix is printed once.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Fixes(pub Vec<Finding>);
+pub struct DistinctFixes(pub Vec<Finding>);
 
-impl Fixes {
+impl DistinctFixes {
     const MAX: usize = 10;
 
     pub fn add(&mut self, finding: &Finding) {
@@ -113,7 +114,7 @@ pub struct FindingGroup {
     pub level: Level,
     #[serde(flatten)]
     pub objects: Counted<S3Path>,
-    pub findings: Fixes,
+    pub findings: DistinctFixes,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -122,7 +123,7 @@ pub struct Summary {
     keep: usize,
     pub objects: Verdicts,
     #[serde(serialize_with = "values")]
-    pub tables: BTreeMap<TableId, TableTally>,
+    pub tables: BTreeMap<TableId, TableSummary>,
     /// Notes come before holds.
     #[serde(serialize_with = "values")]
     pub findings: BTreeMap<(Level, Option<TableId>, Code), FindingGroup>,
@@ -152,13 +153,13 @@ impl Summary {
     }
 
     pub fn is_changed(&self) -> bool {
-        self.tables.values().any(TableTally::is_changed)
+        self.tables.values().any(TableSummary::is_changed)
     }
 
-    fn table(&mut self, id: &TableId) -> &mut TableTally {
+    fn table(&mut self, id: &TableId) -> &mut TableSummary {
         self.tables
             .entry(id.clone())
-            .or_insert_with(|| TableTally { table: id.clone(), ..TableTally::default() })
+            .or_insert_with(|| TableSummary { table: id.clone(), ..TableSummary::default() })
     }
 
     fn add_outcome(&mut self, outcome: &Outcome) {
@@ -175,7 +176,7 @@ impl Summary {
                 code,
                 level,
                 objects: Counted::default(),
-                findings: Fixes::default(),
+                findings: DistinctFixes::default(),
             });
             group.findings.add(finding);
             if !counted.contains(&(code, level)) {
@@ -202,13 +203,13 @@ impl Summary {
         for change in changes {
             match change {
                 Change::TableCreated { table } => {
-                    let tally = self.table(&table.id);
-                    (tally.before, tally.after) = (None, Some(*table));
+                    let summary = self.table(&table.id);
+                    (summary.before, summary.after) = (None, Some(*table));
                 }
                 Change::TableUpdated { before, after } => {
-                    let tally = self.table(&after.id);
-                    if tally.after.replace(*after).is_none() {
-                        tally.before = Some(*before);
+                    let summary = self.table(&after.id);
+                    if summary.after.replace(*after).is_none() {
+                        summary.before = Some(*before);
                     }
                 }
                 Change::PartitionCreated { ref table, .. } => {
@@ -221,7 +222,7 @@ impl Summary {
                     self.table(table).partitions_deleted.add(keep, || change)
                 }
                 Change::PartitionsCascaded { table, count } => {
-                    self.table(&table).partitions_carried += count as u64
+                    self.table(&table).partitions_cascaded += count as u64
                 }
             }
         }
@@ -263,25 +264,26 @@ mod tests {
     #[test]
     fn a_file_counts_once_under_a_code_and_every_fix_is_kept() {
         let findings = ["a", "b", "a"].map(|fix| Finding::new(Code::TYPE_CONFLICT, "").with_fix(fix));
-        let mut tally = Summary::new(2);
-        (0..5).for_each(|n| tally.add_outcome(&outcome(n, Verdict::Held, String::new(), findings.to_vec())));
-        let group = tally.findings.into_values().next().unwrap();
+        let mut summary = Summary::new(2);
+        (0..5)
+            .for_each(|n| summary.add_outcome(&outcome(n, Verdict::Held, String::new(), findings.to_vec())));
+        let group = summary.findings.into_values().next().unwrap();
         assert_eq!((group.objects.count, group.objects.examples.len(), group.findings.0.len()), (5, 2, 2));
     }
 
     #[test]
     fn reasons_stay_few() {
-        let mut tally = Summary::new(1);
+        let mut summary = Summary::new(1);
         for n in 0..500 {
-            tally.add_outcome(&outcome(
+            summary.add_outcome(&outcome(
                 n,
                 Verdict::Retry,
                 format!("s3:GetObject on s3://b/t/{n}: denied"),
                 vec![],
             ));
-            tally.add_outcome(&outcome(n, Verdict::Ignored, format!("reason {n}"), vec![]));
+            summary.add_outcome(&outcome(n, Verdict::Ignored, format!("reason {n}"), vec![]));
         }
-        assert_eq!(tally.retry["s3:GetObject on s3://b/…: denied"].count, 500);
-        assert_eq!(tally.ignored.len(), MAX_REASONS + 1);
+        assert_eq!(summary.retry["s3:GetObject on s3://b/…: denied"].count, 500);
+        assert_eq!(summary.ignored.len(), MAX_REASONS + 1);
     }
 }

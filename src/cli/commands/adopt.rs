@@ -7,7 +7,7 @@ use crate::{
         args::{Adopt, Common},
         context::{Access, Context},
         screen::Screen,
-        view::summary,
+        view::report,
     },
     ops::summary::Summary,
 };
@@ -30,10 +30,10 @@ pub async fn run(args: Adopt, options: Common, screen: &mut Screen) -> Result<Ex
     screen.present(
         &Written::new(&context, serde_json::json!({ "table": id, "changes": changes })),
         |screen| {
-            let mut tally = Summary::new(0);
-            tally.add_changes(changes.iter().cloned());
-            summary::changes(screen, &tally);
-            summary::closing(screen, &context, &headline, tally.is_changed());
+            let mut summary = Summary::new(0);
+            summary.add_changes(changes.iter().cloned());
+            report::changes(screen, &summary);
+            report::closing(screen, &context, &headline, summary.is_changed());
         },
     )?;
     Ok(Exit::Clean)

@@ -9,81 +9,91 @@ use crate::{
         context::{Access, Context},
         progress,
         screen::{Screen, Tone},
-        view::{count, examples, summary},
+        view::{count, examples, report},
     },
     ops::audit::{self, Audit, Mode},
 };
 
 pub async fn run(args: args::Audit, options: Common, screen: &mut Screen) -> Result<Exit> {
-    let context = Context::new(options, &args.extent.targets).await?;
-    let scope = super::scope(&context, &args.extent, None)?;
+    let context = Context::new(options, &args.scope.targets).await?;
+    let scope = super::scope(&context, &args.scope, None)?;
     let (mode, access) = match (args.repair, context.options.dry_run) {
-        (false, _) => (Mode::Look, Access::Read),
-        (true, true) => (Mode::Rehearse, Access::Read),
+        (false, _) => (Mode::Check, Access::Read),
+        (true, true) => (Mode::DryRun, Access::Read),
         (true, false) => (Mode::Repair, Access::Write),
     };
     let registrar = context.registrar(access).await?;
-    let watch = progress::interruptible();
-    let work = audit::audit(&registrar, &scope, mode, args.extent.detail.examples, &watch);
-    let audit = progress::showing(&registrar, &scope, &watch, work).await;
-    if audit.ending.listed == 0
+    let progress = progress::stop_on_ctrl_c();
+    let work = audit::audit(&registrar, &scope, mode, args.scope.detail.examples, &progress);
+    let audit = progress::with_bar(&registrar, &scope, &progress, work).await;
+    if audit.status.listed == 0
         && audit.partitions_checked == 0
-        && audit.drift.is_empty()
-        && audit.tally.retry.is_empty()
+        && audit.drift.found() == 0
+        && audit.summary.retry.is_empty()
     {
-        summary::finished(&audit.ending)?;
+        report::finished(&audit.status)?;
         anyhow::bail!("there are no objects and no partitions under {scope}");
     }
 
     let document = Written { dry_run: mode != Mode::Repair, ..Written::new(&context, &audit) };
     screen.present(&document, |screen| draw(screen, &context, &audit, mode))?;
-    summary::finished(&audit.ending)?;
-    Ok(Exit::of(audit.unmended() > 0 || audit.tally.objects.held > 0, audit.tally.objects.retry > 0))
+    report::finished(&audit.status)?;
+    Ok(Exit::of(
+        audit.drift.unrepaired() > 0 || audit.summary.objects.held > 0,
+        audit.summary.objects.retry > 0,
+    ))
 }
 
 fn draw(screen: &mut Screen, context: &Context, audit: &Audit, mode: Mode) {
-    if mode != Mode::Look {
-        summary::changes(screen, &audit.tally);
+    if mode != Mode::Check {
+        report::changes(screen, &audit.summary);
     }
-    for drift in audit.drift.values() {
-        let is_mended = drift.mended >= drift.found.count;
+    for drift in audit.drift.groups() {
+        let is_repaired = drift.repaired >= drift.found.count;
         let mended = if mode == Mode::Repair {
-            format!(", {} mended", HumanCount(drift.mended))
+            format!(", {} mended", HumanCount(drift.repaired))
         } else {
             String::new()
         };
         screen.gap();
         screen.tagged(
-            if is_mended { Tone::Good } else { Tone::Warning },
+            if is_repaired { Tone::Good } else { Tone::Warning },
             format!("{}:", drift.kind),
             format!(" {} in {}{mended}", HumanCount(drift.found.count), drift.table),
         );
         screen.line(format!("  {}", drift.kind.meaning()));
-        if mode == Mode::Repair && !is_mended {
-            screen.line(format!("  Fix: {}", drift.kind.by_hand()));
+        if mode == Mode::Repair && !is_repaired {
+            screen.line(format!("  Fix: {}", drift.kind.manual_fix()));
         }
         examples(screen, &drift.found);
     }
-    summary::problems(screen, &audit.tally, false);
+    report::problems(screen, &audit.summary, false);
 
-    let found: u64 = audit.drift.values().map(|drift| drift.found.count).sum();
-    let objects = audit.tally.objects;
+    let found = audit.drift.found();
+    let objects = audit.summary.objects;
     let mut results = Vec::new();
-    results.extend((found > 0).then(|| count(found, "difference")));
-    results.extend(
-        (found > 0 && mode == Mode::Repair)
-            .then(|| format!("{} mended", HumanCount(found - audit.unmended()))),
-    );
-    results.extend((objects.held > 0).then(|| format!("{} held", count(objects.held, "object"))));
-    results.extend((objects.retry > 0).then(|| format!("{} not checked", count(objects.retry, "object"))));
-    results.extend((!audit.ending.is_complete()).then(|| "unfinished".to_owned()));
+    if found > 0 {
+        results.push(count(found, "difference"));
+        if mode == Mode::Repair {
+            results.push(format!("{} mended", HumanCount(found - audit.drift.unrepaired())));
+        }
+    }
+    if objects.held > 0 {
+        results.push(format!("{} held", count(objects.held, "object")));
+    }
+    if objects.retry > 0 {
+        results.push(format!("{} not checked", count(objects.retry, "object")));
+    }
+    if !audit.status.is_complete() {
+        results.push("unfinished".to_owned());
+    }
     let results = if results.is_empty() { "no drift".to_owned() } else { results.join(", ") };
     let headline = format!(
         "Compared {} with {}: {results}",
-        count(audit.ending.listed, "object"),
+        count(audit.status.listed, "object"),
         count(audit.partitions_checked, "partition")
     );
-    if mode == Mode::Look {
+    if mode == Mode::Check {
         screen.gap();
         screen.tagged(
             Tone::Strong,
@@ -91,6 +101,11 @@ fn draw(screen: &mut Screen, context: &Context, audit: &Audit, mode: Mode) {
             if found > 0 { " --repair mends what the rules allow." } else { "" },
         );
     } else {
-        summary::closing(screen, context, &headline, audit.tally.is_changed() || found > audit.unmended());
+        report::closing(
+            screen,
+            context,
+            &headline,
+            audit.summary.is_changed() || found > audit.drift.unrepaired(),
+        );
     }
 }

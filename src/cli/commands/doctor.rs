@@ -15,7 +15,7 @@ pub async fn run(args: Doctor, options: Common, screen: &mut Screen) -> Result<E
     let context = Context::new(options, &args.targets).await?;
     let prefixes = context.prefixes(&args.targets)?;
     let registrar = context.registrar(Access::Read).await?;
-    let sdk = if context.is_embedded() { None } else { Some(context.sdk().await) };
+    let sdk = if context.is_local() { None } else { Some(context.sdk().await) };
     let checks = doctor::examine(&registrar, &prefixes, sdk).await;
 
     let with = |status| checks.iter().filter(|check| check.status == status).count() as u64;

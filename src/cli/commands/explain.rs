@@ -52,7 +52,7 @@ pub async fn run(args: Explain, options: Common, screen: &mut Screen) -> Result<
         Placement::Data(route) => {
             explanation.follow(&route);
             explanation.fit(Ok(route.partition_ref.clone()), &route.keys);
-            if !args.offline && (context.has_database || context.is_embedded()) {
+            if !args.offline && (context.has_database || context.is_local()) {
                 let located = context.registrar(Access::Read).await?.locate(&key, &route).await;
                 explanation
                     .locate(located.context("cannot ask the catalog, which --offline does without")?, &route);

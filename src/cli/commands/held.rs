@@ -10,7 +10,7 @@ use crate::{
         screen::{Screen, Tone},
         view::{count, examples, findings},
     },
-    ops::held::{self, Action, Cause, Filter, Queues, Summary},
+    ops::held::{self, Action, Cause, MessageFilter, QueueSummary, Queues},
 };
 
 pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<Exit> {
@@ -18,7 +18,7 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
     let context = Context::new(options.with_database_of(selection.table.as_deref()), &[]).await?;
     let options = &context.options;
     ensure!(
-        !context.is_embedded(),
+        !context.is_local(),
         "a local lake has no held queue: `registrar audit` lists the files that cannot be read"
     );
     ensure!(
@@ -45,11 +45,12 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
     };
     // Without a database, a table's full name would be a guess.
     let config = (context.has_database || selection.table.is_some()).then_some(&context.config);
-    let filter =
-        Filter { table: selection.table.as_ref().map(|name| name.to_lowercase()), cause: selection.code };
-    let watch = progress::interruptible();
-    let summary =
-        held::work_through(&queues, config, &filter, &action, selection.detail.examples, &watch).await;
+    let filter = MessageFilter {
+        table: selection.table.as_ref().map(|name| name.to_lowercase()),
+        cause: selection.code,
+    };
+    let progress = progress::stop_on_ctrl_c();
+    let summary = held::apply(&queues, config, &filter, &action, selection.detail.examples, &progress).await;
     if let (Some(error), 0) = (&summary.error, summary.messages) {
         return Err(error.clone().into());
     }
@@ -67,20 +68,20 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
     };
     screen.present(&Written::new(&context, &summary), |screen| draw(screen, &summary, &headline))?;
     summary.error.map_or(Ok(()), Err)?;
-    ensure!(!watch.is_stopped(), "interrupted; what was not finished is back in its queue");
+    ensure!(!progress.is_stopped(), "interrupted; what was not finished is back in its queue");
     let is_waiting = if verbs.is_none() { summary.messages > 0 } else { summary.unretriable > 0 };
     Ok(Exit::of(is_waiting || summary.partial, false))
 }
 
-fn draw(screen: &mut Screen, summary: &Summary, headline: &str) {
+fn draw(screen: &mut Screen, summary: &QueueSummary, headline: &str) {
     for group in summary.groups.values() {
         let (within, messages) = (findings::within(group.table.as_ref()), count(group.messages, "message"));
-        let extent = match group.objects.count {
+        let amount = match group.objects.count {
             0 => format!(" {messages}{within}"),
             objects => format!(" {}{within} ({messages})", count(objects, "object")),
         };
         screen.gap();
-        screen.tagged(Tone::Bad, format!("{}:", group.code), extent);
+        screen.tagged(Tone::Bad, format!("{}:", group.code), amount);
         if group.code == Cause::DeadLetter {
             screen.line("  The function failed on these again and again; its log says why.");
             screen.line("  Fix: Mend the cause, often a missing permission, then run `registrar held retry --code dead-letter`.");

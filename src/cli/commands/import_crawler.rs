@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use anyhow::{Context as _, Error, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use crate::{
     aws,
@@ -21,7 +21,7 @@ pub async fn run(args: ImportCrawler, options: Common, screen: &mut Screen) -> R
     let mut export = Export::default();
     for file in &files {
         let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {file}"))?;
-        export.add_json(&text).map_err(Error::msg).with_context(|| format!("in {file}"))?;
+        export.add_json(&text).with_context(|| format!("in {file}"))?;
     }
     if files.is_empty() {
         let sdk = aws::load(options.profile.as_deref(), options.region.as_deref()).await;
@@ -35,7 +35,7 @@ pub async fn run(args: ImportCrawler, options: Common, screen: &mut Screen) -> R
         }
         export.crawlers.retain(|crawler| names.contains(&&crawler.name));
     }
-    let toml = export.to_toml(options.database.as_deref()).map_err(Error::msg)?;
+    let toml = export.to_toml(options.database.as_deref())?;
     let names: Vec<_> = export.crawlers.iter().map(|crawler| &crawler.name).collect();
     screen.present(&serde_json::json!({ "crawlers": names, "toml": toml }), |screen| screen.lines(&toml))?;
     Ok(Exit::Clean)

@@ -9,7 +9,7 @@ use crate::{
         Exit,
         args::{Common, Inspect, Target},
         context::{Access, Context},
-        local::Disk,
+        local::LocalLake,
         screen::{Screen, Tone, aligned},
         view::findings,
     },
@@ -62,13 +62,13 @@ pub async fn run(args: Inspect, options: Common, screen: &mut Screen) -> Result<
         Target::S3(_) => (context.store().await?, context.object(&args.file)?),
         Target::Local(file) => {
             ensure!(!file.is_dir(), "{} is a folder: name one file", file.display());
-            let disk = Disk::holding(file)?;
+            let lake = LocalLake::holding(file)?;
             ensure!(
                 file.is_file(),
                 "{} is a pipe or a device, and only a file can be sampled",
                 file.display()
             );
-            (Arc::new(disk.store()), disk.paths(file)?.pop().unwrap_or_default())
+            (Arc::new(lake.store()), lake.paths(file)?.pop().unwrap_or_default())
         }
     };
     let in_folder = |folder: S3Path| folder.join(path.file_name());
@@ -89,19 +89,19 @@ pub async fn run(args: Inspect, options: Common, screen: &mut Screen) -> Result<
     };
     let file = args.file.to_string();
     let registrar = Registrar::new(config.clone(), Services::new(store, Arc::new(Sqlite::in_memory()?)));
-    let Inspection { shape, columns, mut findings } = registrar
+    let Inspection { shape: schema, columns, mut findings } = registrar
         .inspect(&path, &source, table.as_ref())
         .await
         .map_err(|error| Error { resource: file.clone(), ..error })?;
 
     findings.iter_mut().for_each(|finding| finding.key = Some(file.clone()));
-    let shape = shape.as_ref();
+    let schema = schema.as_ref();
     let inspected = Inspected {
         file,
-        format: shape.map(|shape| shape.file_format.format()),
-        compression: shape.map(|shape| shape.compression),
+        format: schema.map(|schema| schema.file_format.format()),
+        compression: schema.map(|schema| schema.compression),
         columns,
-        csv: shape.and_then(|shape| match &shape.file_format {
+        csv: schema.and_then(|schema| match &schema.file_format {
             FileFormat::Csv(csv) => Some(Dialect {
                 delimiter: csv.delimiter,
                 quote: csv.quote.or(csv.header_quote),
@@ -110,9 +110,9 @@ pub async fn run(args: Inspect, options: Common, screen: &mut Screen) -> Result<
             }),
             _ => None,
         }),
-        classifier: shape.map(|shape| shape.classifier.name.clone()),
-        reason: shape.map(|shape| shape.classifier.reason.clone()),
-        checked: shape.map(|shape| if shape.whole { Checked::Whole } else { Checked::Sample }),
+        classifier: schema.map(|schema| schema.classifier.name.clone()),
+        reason: schema.map(|schema| schema.classifier.reason.clone()),
+        checked: schema.map(|schema| if schema.whole { Checked::Whole } else { Checked::Sample }),
         source: source.prefix.clone(),
         table: table.map(|table| table.id),
         held: findings.iter().any(Finding::holds),

@@ -10,7 +10,7 @@ use crate::{
         args::{Common, Invoke},
         context::{Access, Context},
         screen::{Screen, Tone},
-        view::{assignments, count, definition, findings, summary},
+        view::{assignments, count, definition, findings, report},
     },
     event::{Disposition, Invocation},
     model::Table,
@@ -47,7 +47,7 @@ pub async fn run(args: Invoke, options: Common, screen: &mut Screen) -> Result<E
     let mut invoked = Invoked::default();
     for payload in &payloads {
         let invocation = Invocation::parse(payload);
-        let (report, dispositions) = registrar.handle(&invocation.messages, None).await;
+        let (handled, dispositions) = registrar.handle(&invocation.messages, None).await;
         invoked.replies.push(
             invocation.reply(&dispositions).unwrap_or_else(|error| serde_json::json!({ "error": error })),
         );
@@ -55,20 +55,20 @@ pub async fn run(args: Invoke, options: Common, screen: &mut Screen) -> Result<E
             Disposition::Failed(reason) => Some(reason),
             Disposition::Done | Disposition::Held(_) => None,
         }));
-        invoked.report.outcomes.extend(report.outcomes);
-        invoked.report.changes.extend(report.changes);
-        invoked.report.unreadable.extend(report.unreadable);
+        invoked.report.outcomes.extend(handled.outcomes);
+        invoked.report.changes.extend(handled.changes);
+        invoked.report.unreadable.extend(handled.unreadable);
     }
     let is_small = invoked.report.outcomes.len() <= MAX_LISTED;
-    let mut tally = Summary::new(if is_small { MAX_LISTED } else { EXAMPLES });
-    tally.add(invoked.report.clone());
-    for id in tally.tables.keys() {
+    let mut summary = Summary::new(if is_small { MAX_LISTED } else { EXAMPLES });
+    summary.add(invoked.report.clone());
+    for id in summary.tables.keys() {
         // Only for display: if the catalog cannot be read, the outcomes have said so.
         invoked.tables.extend(registrar.services().catalog.table(id).await.ok().flatten());
     }
 
     screen.present(&Written::new(&context, &invoked), |screen| {
-        for table in tally.tables.values() {
+        for table in summary.tables.values() {
             let current = invoked.tables.iter().find(|current| current.id == table.table);
             if current.is_some() || table.is_changed() {
                 screen.gap();
@@ -79,23 +79,23 @@ pub async fn run(args: Invoke, options: Common, screen: &mut Screen) -> Result<E
         if is_small {
             invoked.report.outcomes.iter().for_each(|outcome| draw_outcome(screen, outcome));
         } else {
-            summary::causes(screen, &tally);
+            report::causes(screen, &summary);
         }
         invoked.report.unreadable.iter().for_each(|finding| findings::single(screen, "", finding));
-        if tally.objects.retry == 0 {
+        if summary.objects.retry == 0 {
             invoked
                 .failures
                 .iter()
                 .for_each(|reason| screen.tagged(Tone::Bad, "retry", format!(" {reason}")));
         }
-        let mut headline = summary::verdicts(&tally.objects);
+        let mut headline = report::verdicts(&summary.objects);
         if !invoked.report.unreadable.is_empty() {
             headline += &format!(", {}", count(invoked.report.unreadable.len() as u64, "unreadable message"));
         }
-        summary::closing(screen, &context, &headline, tally.is_changed());
+        report::closing(screen, &context, &headline, summary.is_changed());
     })?;
-    let held = tally.objects.held > 0 || !invoked.report.unreadable.is_empty();
-    Ok(Exit::of(held, tally.objects.retry > 0 || !invoked.failures.is_empty()))
+    let held = summary.objects.held > 0 || !invoked.report.unreadable.is_empty();
+    Ok(Exit::of(held, summary.objects.retry > 0 || !invoked.failures.is_empty()))
 }
 
 fn read(path: &Path) -> Result<String> {

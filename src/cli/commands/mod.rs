@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use super::{
     Exit,
-    args::{Arguments, Command, Common, Extent},
+    args::{Arguments, Command, Common, ScopeArgs},
     context::Context,
     screen::Screen,
 };
@@ -66,11 +66,11 @@ impl<'a, T> Written<'a, T> {
     }
 }
 
-fn scope(context: &Context, extent: &Extent, start_after: Option<S3Path>) -> Result<Scope> {
-    let prefixes = context.prefixes(&extent.targets)?;
+fn scope(context: &Context, args: &ScopeArgs, start_after: Option<S3Path>) -> Result<Scope> {
+    let prefixes = context.prefixes(&args.targets)?;
     anyhow::ensure!(
         !prefixes.is_empty(),
         "name a folder or an s3:// prefix: the configuration has no [[source]]"
     );
-    Ok(Scope { prefixes, per_partition: extent.per_partition, start_after })
+    Ok(Scope { prefixes, per_partition: args.per_partition, start_after })
 }

@@ -88,9 +88,9 @@ async fn fetch(catalog: &dyn Catalog, table: Table, limit: usize, with_ddl: bool
         let mut pages = ops::partitions(catalog, &table.id);
         while !more_partitions && let Some(page) = pages.try_next().await? {
             more_partitions = !page.is_empty() && partitions.len() >= limit.max(COUNTED);
-            partitions.extend(
-                page.into_iter().filter(|_| !more_partitions).map(|partition| compact(&table, partition)),
-            );
+            if !more_partitions {
+                partitions.extend(page.into_iter().map(|partition| compact(&table, partition)));
+            }
         }
     }
     partitions.sort_by(|a, b| a.values.cmp(&b.values));
@@ -141,7 +141,7 @@ fn draw_table(screen: &mut Screen, shown: &Shown) {
                 != (&table.descriptor.serde, &table.descriptor.serde_parameters)
         });
         let remark = match partition.parameters.get(EMPTY_SINCE_KEY) {
-            Some(since) => format!("empty since {}", definition::moment(since)),
+            Some(since) => format!("empty since {}", definition::timestamp(since)),
             None if own_serde => "own SerDe settings".to_owned(),
             None => String::new(),
         };

@@ -7,7 +7,7 @@ use super::count;
 use crate::{
     cli::screen::{Screen, Tone, aligned},
     model::{Column, Parameters, Partition, StorageDescriptor, Table},
-    ops::summary::{Counted, TableTally},
+    ops::summary::{Counted, TableSummary},
     plan::{Owner, state::EMPTY_SINCE_KEY},
     report::Change,
 };
@@ -46,7 +46,7 @@ pub fn outline(table: &Table) -> Row {
 }
 
 /// A time that the catalog keeps in milliseconds since the epoch.
-pub fn moment(stored: &str) -> String {
+pub fn timestamp(stored: &str) -> String {
     let time = stored.parse().ok().and_then(chrono::DateTime::from_timestamp_millis);
     time.map_or_else(|| stored.to_owned(), |time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true))
 }
@@ -75,7 +75,7 @@ fn setting_rows(parameters: &Parameters) -> impl Iterator<Item = Row> {
 }
 
 /// A table's parameters override its SerDe's, as they do for an engine.
-fn reader_rows(descriptor: &StorageDescriptor, of_table: &Parameters) -> Vec<Row> {
+fn serde_rows(descriptor: &StorageDescriptor, of_table: &Parameters) -> Vec<Row> {
     let mut settings = descriptor.serde_parameters.clone();
     settings.extend(of_table.clone());
     let serde = Some(class_name(&descriptor.serde)).filter(|name| !name.is_empty());
@@ -90,17 +90,17 @@ fn table_rows(table: &Table) -> Vec<Row> {
         row(["owner", owner(table)]),
     ];
     rows.extend(column_rows("column", &descriptor.columns).chain(column_rows("key", &table.partition_keys)));
-    rows.extend(reader_rows(descriptor, &table.parameters));
+    rows.extend(serde_rows(descriptor, &table.parameters));
     rows
 }
 
 fn partition_rows(partition: &Partition) -> Vec<Row> {
     let descriptor = &partition.descriptor;
     let mut rows = vec![row(["location", &descriptor.location])];
-    rows.extend(partition.parameters.get(EMPTY_SINCE_KEY).map(|since| row(["empty since", &moment(since)])));
     rows.extend(
-        column_rows("column", &descriptor.columns).chain(reader_rows(descriptor, &Parameters::new())),
+        partition.parameters.get(EMPTY_SINCE_KEY).map(|since| row(["empty since", &timestamp(since)])),
     );
+    rows.extend(column_rows("column", &descriptor.columns).chain(serde_rows(descriptor, &Parameters::new())));
     rows
 }
 
@@ -129,8 +129,8 @@ pub fn table(screen: &mut Screen, table: &Table) {
 }
 
 /// What happened to a table and its partitions. `current` is drawn if the definition did not change.
-pub fn changes(screen: &mut Screen, tally: &TableTally, current: Option<&Table>) {
-    match (&tally.before, &tally.after, current) {
+pub fn changes(screen: &mut Screen, summary: &TableSummary, current: Option<&Table>) {
+    match (&summary.before, &summary.after, current) {
         (None, Some(after), _) => {
             screen.tagged(Tone::Strong, &after.id, " (new)");
             diff(screen, "", &[], &table_rows(after), true);
@@ -142,15 +142,15 @@ pub fn changes(screen: &mut Screen, tally: &TableTally, current: Option<&Table>)
             diff(screen, "", &old, &new, old != new && new.len() <= MAX_CONTEXT);
         }
         (_, None, Some(current)) => table(screen, current),
-        (_, None, None) => screen.toned(Tone::Strong, &tally.table),
+        (_, None, None) => screen.toned(Tone::Strong, &summary.table),
     }
-    let [created, updated, deleted] = tally.partition_changes();
+    let [created, updated, deleted] = summary.partition_changes();
     partitions(screen, Tone::Good, '+', created);
     partitions(screen, Tone::Warning, '~', updated);
     partitions(screen, Tone::Bad, '-', deleted);
-    if tally.partitions_carried > 0 {
-        let carried = count(tally.partitions_carried, "partition");
-        screen.toned(Tone::Warning, format!("~ {carried} brought in step with the table"));
+    if summary.partitions_cascaded > 0 {
+        let cascaded = count(summary.partitions_cascaded, "partition");
+        screen.toned(Tone::Warning, format!("~ {cascaded} brought in step with the table"));
     }
 }
 

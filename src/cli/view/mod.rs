@@ -1,8 +1,8 @@
-//! What several commands draw alike.
+//! Output that several commands share.
 
 pub mod definition;
 pub mod findings;
-pub mod summary;
+pub mod report;
 
 use indicatif::HumanCount;
 

@@ -31,7 +31,7 @@ pub fn sections(
             "Left out: the classifier {name}, whose definition is missing or cannot be used."
         ));
     }
-    without_equivalents(crawler, &mut about);
+    comment_on_unsupported(crawler, &mut about);
 
     let targets = &crawler.targets;
     let mut sources = Vec::new();
@@ -40,7 +40,7 @@ pub fn sections(
         if target.sample_size.is_some() {
             section.no_equivalent("SampleSize", "Every new object is checked.");
         }
-        plumbing(
+        comment_on_connections(
             &mut section,
             &target.connection_name,
             [&target.event_queue_arn, &target.dlq_event_queue_arn],
@@ -48,7 +48,11 @@ pub fn sections(
         sources.push(section);
     }
     for target in &targets.catalog_targets {
-        plumbing(&mut about, &target.connection_name, [&target.event_queue_arn, &target.dlq_event_queue_arn]);
+        comment_on_connections(
+            &mut about,
+            &target.connection_name,
+            [&target.event_queue_arn, &target.dlq_event_queue_arn],
+        );
         for name in &target.tables {
             let location = export.location(&target.database_name, name);
             let mut section = source(location.unwrap_or("s3://BUCKET/FOLDER/"), &[], &shared);
@@ -115,13 +119,13 @@ fn open_sources(target: &OpenTarget, advice: &str, shared: &Section) -> Vec<Sect
         if target.maximum_traversal_depth.is_some() {
             section.no_equivalent("MaximumTraversalDepth", "A table is found at any depth.");
         }
-        plumbing(&mut section, &target.connection_name, [&None, &None]);
+        comment_on_connections(&mut section, &target.connection_name, [&None, &None]);
         section
     };
     target.paths.iter().map(one).collect()
 }
 
-fn plumbing(section: &mut Section, connection: &Option<String>, queues: [&Option<String>; 2]) {
+fn comment_on_connections(section: &mut Section, connection: &Option<String>, queues: [&Option<String>; 2]) {
     if given(connection).is_some() {
         section.no_equivalent("ConnectionName", "The function reaches S3 without a Glue connection.");
     }
@@ -189,7 +193,7 @@ fn leaves(path: String, value: &Value) -> Vec<(String, &Value)> {
     }
 }
 
-fn without_equivalents(crawler: &Crawler, about: &mut Section) {
+fn comment_on_unsupported(crawler: &Crawler, about: &mut Section) {
     const NOT_S3: &str = "Only S3 is catalogued; keep a crawler for these.";
     let targets = &crawler.targets;
     let recrawl = given(&crawler.recrawl_policy.recrawl_behavior);

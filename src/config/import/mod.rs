@@ -11,8 +11,23 @@ use glue::{CatalogTable, Classifier, ClassifierFields, Crawler, Output, given};
 use section::Section;
 use toml::Value;
 
-use super::Config;
+use super::{Config, ConfigError};
 use crate::model::TableId;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImportError {
+    #[error("{EXPECTED_JSON}: {0}")]
+    Json(serde_json::Error),
+    #[error("{EXPECTED_JSON}")]
+    UnknownOutput,
+    /// `toml` has the comments that say why each target was left out.
+    #[error("no crawler has a target in S3 that can be imported\n\n{toml}")]
+    NoTargets { toml: String },
+    #[error("the crawlers give no valid configuration: {0}")]
+    Config(ConfigError),
+}
+
+const EXPECTED_JSON: &str = "not the JSON output of `aws glue get-crawler`, `get-classifier` or `get-table`";
 
 /// What Glue has said about some crawlers.
 #[derive(Clone, Debug, Default)]
@@ -26,18 +41,16 @@ pub struct Export {
 impl Export {
     /// Adds the output of `get-crawler`, `get-classifier` and `get-table`, or of their plural forms.
     /// The text may hold several, one after another.
-    pub fn add_json(&mut self, text: &str) -> Result<(), String> {
-        const EXPECTED: &str =
-            "not the JSON output of `aws glue get-crawler`, `get-classifier` or `get-table`";
+    pub fn add_json(&mut self, text: &str) -> Result<(), ImportError> {
         let mut known = false;
         for output in serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter() {
             let Output { crawler, crawlers, classifier, classifiers, table, table_list } =
-                output.map_err(|error| format!("{EXPECTED}: {error}"))?;
+                output.map_err(ImportError::Json)?;
             known |= add(&mut self.crawlers, crawler, crawlers)
                 | add(&mut self.classifiers, classifier, classifiers)
                 | add(&mut self.tables, table, table_list);
         }
-        known.then_some(()).ok_or_else(|| EXPECTED.to_owned())
+        if known { Ok(()) } else { Err(ImportError::UnknownOutput) }
     }
 
     /// The classifiers that a crawler names and that are not here.
@@ -55,7 +68,7 @@ impl Export {
     }
 
     /// The configuration, which [`Config::parse`] accepts. `database` serves crawlers that name none.
-    pub fn to_toml(&self, database: Option<&str>) -> Result<String, String> {
+    pub fn to_toml(&self, database: Option<&str>) -> Result<String, ImportError> {
         let used = self.classifier_names().into_iter().filter_map(|name| self.classifier(name));
         let classifiers: Vec<_> = used.map(|(kind, fields)| classifier::section(kind, fields)).collect();
         let usable: Vec<_> = classifiers
@@ -80,10 +93,9 @@ impl Export {
         let toml = all.map(Section::to_string).collect::<Vec<_>>().join("\n");
         // With no source, a configuration would cover every bucket.
         if first.is_none() {
-            return Err(format!("no crawler has a target in S3 that can be imported\n\n{toml}"));
+            return Err(ImportError::NoTargets { toml });
         }
-        Config::parse(&toml, None)
-            .map_err(|error| format!("the crawlers give no valid configuration: {error}"))?;
+        Config::parse(&toml, None).map_err(ImportError::Config)?;
         Ok(toml)
     }
 

@@ -1,9 +1,12 @@
-//! The ways in which a catalog falls out of step with its lake.
+//! The ways in which a catalog falls out of step with its lake, and the log of those found.
 
-use serde::Serialize;
+use std::{collections::BTreeMap, hash::BuildHasher};
+
+use foldhash::{HashSet, quality::RandomState};
+use serde::{Serialize, Serializer};
 
 use crate::{
-    model::{Partition, TableId},
+    model::{Partition, Table, TableId},
     ops::summary::Counted,
     plan::state::EMPTY_SINCE_KEY,
     report::Change,
@@ -41,8 +44,8 @@ impl Kind {
         }
     }
 
-    /// What is left for a person when a repair could not mend it.
-    pub fn by_hand(self) -> &'static str {
+    /// What a person should do when `--repair` could not.
+    pub fn manual_fix(self) -> &'static str {
         match self {
             Self::EmptyPartition => "Drop the partition, or correct its location.",
             Self::StaleDescriptor => {
@@ -53,6 +56,7 @@ impl Kind {
     }
 }
 
+/// All the differences of one kind in one table.
 #[derive(Clone, Debug, Serialize)]
 pub struct Drift {
     pub table: TableId,
@@ -60,34 +64,33 @@ pub struct Drift {
     /// Locations, of the table or of partitions.
     #[serde(flatten)]
     pub found: Counted<String>,
-    pub mended: u64,
+    #[serde(rename = "mended")]
+    pub repaired: u64,
 }
 
-/// One thing that is out of step.
-pub(super) struct Sighting<'a> {
-    pub table: &'a TableId,
-    pub kind: Kind,
+/// One table or partition that is out of step.
+pub(super) struct Difference<'a> {
+    table: &'a TableId,
+    kind: Kind,
     /// Empty for the table itself.
-    pub values: &'a [String],
-    pub location: &'a str,
+    values: &'a [String],
+    location: &'a str,
 }
 
-impl<'a> Sighting<'a> {
-    pub fn of_partition(table: &'a TableId, kind: Kind, partition: &'a Partition) -> Self {
+impl<'a> Difference<'a> {
+    pub fn in_table(kind: Kind, table: &'a Table) -> Self {
+        Self { table: &table.id, kind, values: &[], location: &table.descriptor.location }
+    }
+
+    pub fn in_partition(kind: Kind, table: &'a TableId, partition: &'a Partition) -> Self {
         Self { table, kind, values: &partition.values, location: &partition.descriptor.location }
     }
 
-    /// What must have been wrong, for the pipeline to make this change on seeing files that exist.
-    pub fn behind(change: &'a Change) -> Option<Self> {
-        let of_table = |kind, table: &'a crate::model::Table| Self {
-            table: &table.id,
-            kind,
-            values: &[],
-            location: &table.descriptor.location,
-        };
+    /// The difference that a change removes: if the pipeline creates a partition, that partition was missing.
+    pub fn removed_by(change: &'a Change) -> Option<Self> {
         Some(match change {
-            Change::TableCreated { table } => of_table(Kind::MissingTable, table),
-            Change::TableUpdated { after, .. } => of_table(Kind::OutdatedTable, after),
+            Change::TableCreated { table } => Self::in_table(Kind::MissingTable, table),
+            Change::TableUpdated { after, .. } => Self::in_table(Kind::OutdatedTable, after),
             Change::PartitionCreated { table, values, location } => {
                 Self { table, kind: Kind::MissingPartition, values, location }
             }
@@ -101,9 +104,72 @@ impl<'a> Sighting<'a> {
                 } else {
                     Kind::StaleDescriptor
                 };
-                Self::of_partition(table, kind, after)
+                Self::in_partition(kind, table, after)
             }
-            Change::PartitionDeleted { .. } | Change::PartitionsCascaded { .. } => return None,
+            _ => return None,
         })
+    }
+}
+
+/// The drift found so far. It keeps only a hash of each partition, so that millions of them fit in memory.
+#[derive(Debug, Default)]
+pub struct DriftLog {
+    max_examples: usize,
+    groups: BTreeMap<(TableId, Kind), Drift>,
+    hasher: RandomState,
+    reported: HashSet<u64>,
+}
+
+impl DriftLog {
+    pub(super) fn new(max_examples: usize) -> Self {
+        Self { max_examples, ..Self::default() }
+    }
+
+    /// By table, then kind.
+    pub fn groups(&self) -> impl Iterator<Item = &Drift> {
+        self.groups.values()
+    }
+
+    pub fn found(&self) -> u64 {
+        self.groups().map(|drift| drift.found.count).sum()
+    }
+
+    pub fn unrepaired(&self) -> u64 {
+        self.groups().map(|drift| drift.found.count.saturating_sub(drift.repaired)).sum()
+    }
+
+    /// Returns whether the difference is new. A partition is reported once, for the first thing wrong with it.
+    pub(super) fn add(&mut self, difference: Difference, repaired: bool) -> bool {
+        let Difference { table, kind, values, location } = difference;
+        // A table that this audit creates and then extends was missing, not outdated as well.
+        if kind == Kind::OutdatedTable && self.groups.contains_key(&(table.clone(), Kind::MissingTable)) {
+            return false;
+        }
+        let identity = (table, values, values.is_empty().then_some(kind));
+        if !self.reported.insert(self.hasher.hash_one(identity)) {
+            return false;
+        }
+        let drift = self.groups.entry((table.clone(), kind)).or_insert_with(|| Drift {
+            table: table.clone(),
+            kind,
+            found: Counted::default(),
+            repaired: 0,
+        });
+        drift.found.add(self.max_examples, || location.to_owned());
+        drift.repaired += u64::from(repaired);
+        true
+    }
+
+    /// For differences that were added before their repair was tried.
+    pub(super) fn count_repaired(&mut self, table: &TableId, kind: Kind, count: usize) {
+        if let Some(drift) = self.groups.get_mut(&(table.clone(), kind)) {
+            drift.repaired += count as u64;
+        }
+    }
+}
+
+impl Serialize for DriftLog {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.groups())
     }
 }

@@ -11,6 +11,8 @@ mod inspect;
 mod invoke;
 mod readme;
 mod recovery;
+mod released;
+mod snapshots;
 mod tables;
 
 use std::{
@@ -25,8 +27,13 @@ use tempfile::TempDir;
 use crate::services::stand_in::StandIn;
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
-const BINARY: &str = env!("CARGO_BIN_EXE_registrar");
 
+/// This build, unless `REGISTRAR_BINARY` names another.
+fn binary() -> String {
+    std::env::var("REGISTRAR_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_registrar").to_owned())
+}
+
+const SAMPLE_PARQUET: &str = "sample-lake/sample-lake/stock/warehouse=north/part-0.parquet";
 const GOOD: &str = "id,name\n1,ann\n2,bob\n";
 const WIDER: &str = "id,name,city\n3,cy,Oslo\n4,di,Rome\n";
 /// Text in the number column of [`GOOD`].
@@ -83,7 +90,7 @@ impl Desk {
 
     /// The arguments are separated by spaces.
     fn command(&self, arguments: &str) -> Command {
-        let mut command = self.program(BINARY);
+        let mut command = self.program(binary());
         command.args(arguments.split_whitespace());
         command
     }

@@ -28,7 +28,7 @@ fn the_documented_local_commands_succeed() {
         assert!(!commands.is_empty(), "{page} has no local command");
         for arguments in commands {
             println!("{page}: registrar {arguments}");
-            run(desk.program("/bin/sh").args(["-c", &format!("\"$0\" {arguments}"), BINARY]), 0);
+            run(desk.program("/bin/sh").args(["-c", &format!("\"$0\" {arguments}"), &binary()]), 0);
         }
         assert!(desk.aws.take_calls().is_empty(), "{page} reached for AWS");
     }

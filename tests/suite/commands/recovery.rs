@@ -2,10 +2,9 @@
 
 use std::{collections::BTreeMap, hash::BuildHasher, process::Stdio, time::Duration};
 
-use futures::TryStreamExt;
 use partition_registrar::{
     catalog::{Catalog, Sqlite},
-    internals::{ops, plan::state::EMPTY_SINCE_KEY},
+    internals::plan::state::EMPTY_SINCE_KEY,
     model::{Partition, TableId},
 };
 
@@ -71,7 +70,15 @@ impl Lake {
     }
 
     async fn partitions(&self) -> Vec<Partition> {
-        let mut partitions: Vec<_> = ops::partitions(&self.catalog(), &id()).try_concat().await.unwrap();
+        let (mut partitions, mut cursor) = (Vec::new(), None);
+        loop {
+            let page = self.catalog().scan_partitions(&id(), 1000, cursor).await.unwrap();
+            partitions.extend(page.items);
+            cursor = page.next;
+            if cursor.is_none() {
+                break;
+            }
+        }
         partitions.sort_by(|a, b| a.values.cmp(&b.values));
         partitions
     }
@@ -161,7 +168,7 @@ fn peak_memory_kb(process: u32) -> Option<u64> {
 
 #[tokio::test]
 async fn a_small_lake_recovers() {
-    Lake::new(BINARY, 150, 8, false).recovers(150, 1200, 0..2).await;
+    Lake::new(&binary(), 150, 8, false).recovers(150, 1200, 0..2).await;
 }
 
 #[tokio::test]

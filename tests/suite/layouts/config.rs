@@ -29,7 +29,7 @@ fn the_database_comes_from_the_caller_then_the_file_then_the_sources() {
         assert_eq!(Config::parse(toml, given).unwrap().database, database);
     }
     for toml in [String::new(), own + &source("b/", "")] {
-        assert!(Config::parse(&toml, None).unwrap_err().0.contains("REGISTRAR_DATABASE"));
+        assert!(Config::parse(&toml, None).unwrap_err().to_string().contains("REGISTRAR_DATABASE"));
     }
 }
 
@@ -132,7 +132,7 @@ fn a_mistake_in_a_source_names_its_line_and_the_choices() {
         ("layout = 's3://lake/t/{d}'", "follow the source's prefix"),
         ("layout = '{env}/{table}/{d}'", "write `*`"),
     ] {
-        let error = Config::parse(&source("t/", setting), Some("db")).unwrap_err().0;
+        let error = Config::parse(&source("t/", setting), Some("db")).unwrap_err().to_string();
         assert!(error.contains("line 3") && error.contains(choices), "{setting}: {error}");
     }
 }
@@ -153,7 +153,7 @@ fn a_mistake_elsewhere_names_its_line() {
         (source("a", "table = 't'") + &source("b", "table = 'T'"), 6, "one root"),
         (classifier.repeat(2), 4, "another classifier"),
     ] {
-        let error = Config::parse(&toml, Some("db")).unwrap_err().0;
+        let error = Config::parse(&toml, Some("db")).unwrap_err().to_string();
         assert!(error.contains(&format!("line {line}")) && error.contains(complaint), "{toml}: {error}");
     }
 }

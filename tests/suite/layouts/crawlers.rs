@@ -130,7 +130,7 @@ fn a_catalog_target_names_its_table() {
         (alone.missing_tables(), alone.missing_classifiers()),
         (vec![TableId::new("sales", "t")], vec!["x".to_owned()])
     );
-    assert!(alone.to_toml(None).unwrap_err().starts_with("no crawler has a target"));
+    assert!(alone.to_toml(None).unwrap_err().to_string().starts_with("no crawler has a target"));
 
     let table = json!({"Table": {"DatabaseName": "sales", "Name": "t", "StorageDescriptor": {"Location": "s3://lake/x"}}});
     let (_, config) = imported(&[crawler, table]);
@@ -141,6 +141,6 @@ fn a_catalog_target_names_its_table() {
 #[test]
 fn other_text_is_refused() {
     for text in ["", "{}", "Crawler: x", r#"{"Crawler": 1}"#] {
-        assert!(Export::default().add_json(text).unwrap_err().contains("get-crawler"), "{text}");
+        assert!(Export::default().add_json(text).unwrap_err().to_string().contains("get-crawler"), "{text}");
     }
 }

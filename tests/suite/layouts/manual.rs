@@ -22,7 +22,7 @@ fn every_key_and_choice_is_documented() {
     let settings = "x = 1|csv.x = 1|formats = ['x']|on_schema_change = 'x'|on_delete = 'x'".split('|');
     let others = ["x = 1", "athena.x = 1", "[[classifier]]\nx = 1"].map(str::to_owned);
     for toml in settings.map(|setting| source("", setting)).chain(others) {
-        let error = Config::parse(&toml, Some("db")).unwrap_err().0;
+        let error = Config::parse(&toml, Some("db")).unwrap_err().to_string();
         for choice in error.split_once("expected one of ").unwrap().1.split(", ") {
             assert!(page.contains(choice), "{choice}");
         }

@@ -120,7 +120,7 @@ proptest! {
         for setting in [format!("layout = '{text}'"), format!("exclude = ['{text}']")] {
             match Config::parse(&source("", &setting), Some("db")) {
                 Ok(config) => keys.iter().for_each(|key| place_and_fit(&config, key)),
-                Err(error) => prop_assert!(error.0.contains("line 3") && !error.0.contains("regex"), "{}", error),
+                Err(error) => prop_assert!(error.to_string().contains("line 3") && !error.to_string().contains("regex"), "{}", error),
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{
     NULL_VALUE,
-    folder::{Folder, after_uuid, folders, key_value},
+    folder::{Segment, after_uuid, folders, key_value},
 };
 use crate::model::S3Path;
 
@@ -40,8 +40,8 @@ pub fn is_hidden(relative_path: &str) -> bool {
     relative_path.split('/').any(|name| name.starts_with(['_', '.']))
 }
 
-/// Why the key is debris that troubles no query, wherever its table's root lies below `floor`.
-pub fn unread(key: &str, floor: usize) -> Option<&'static str> {
+/// Why the key is not data, if it is a kind of file that no query reads.
+pub fn skipped_by_engines(key: &str, min_root: usize) -> Option<&'static str> {
     let file = key.rsplit('/').next().unwrap_or_default();
     if file.is_empty() || file.ends_with("$folder$") {
         return Some("a folder marker");
@@ -52,7 +52,7 @@ pub fn unread(key: &str, floor: usize) -> Option<&'static str> {
     if TEST_OBJECTS.iter().any(|name| file.ends_with(name)) {
         return Some("a service's test object");
     }
-    folders(key, floor).map(|folder| folder.name).find_map(|name| {
+    folders(key, min_root).map(|folder| folder.name).find_map(|name| {
         let is_key = key_value(name).is_some_and(|(key, _)| !key.contains('.'));
         if is_key || name == "." || name == ".." {
             None
@@ -66,13 +66,13 @@ pub fn unread(key: &str, floor: usize) -> Option<&'static str> {
 
 /// Whether a folder from `offset` on is hidden, and is not a partition's own as `_day=1` is.
 pub fn has_hidden_folder(key: &str, offset: usize) -> bool {
-    folders(key, offset).any(|Folder { name, .. }| {
+    folders(key, offset).any(|Segment { name, .. }| {
         is_hidden(name) && key_value(name).is_none() && ![NULL_VALUE, ".", ".."].contains(&name)
     })
 }
 
-/// Why the key is debris that engines would read as data.
-pub fn readable(path: &S3Path) -> Option<&'static str> {
+/// Why the key is not data, if it is a kind of file that engines would still read.
+pub fn read_as_data(path: &S3Path) -> Option<&'static str> {
     let file = path.file_name();
     let ends = |endings: &[&str]| endings.iter().any(|ending| file.ends_with(ending));
     if file.contains(".inprogress") || ends(&[".tmp", "._COPYING_", ".crdownload", ".filepart", ".partial"]) {

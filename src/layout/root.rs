@@ -1,9 +1,9 @@
 //! Chooses a key's root, and the template that describes its folders.
 
 use super::{
-    described::Described,
     folder::{directory, folders, key_value, starts_like, starts_partitions},
-    keys::Reading,
+    keys::Partitioning,
+    template::AppliedTemplate,
 };
 use crate::{
     config::{
@@ -14,109 +14,128 @@ use crate::{
     model::S3Path,
 };
 
-pub struct Plan {
+/// Where a key's table starts, and how the folders below are to be read.
+pub struct RootChoice {
     /// The offset in the key at which the root ends.
     pub root: usize,
+    /// Whether the configuration or a preset set the root, rather than the folders' names.
     pub fixed_root: bool,
     pub reason: &'static str,
     /// Absent when the keys are to be inferred.
-    pub described: Option<(Described, Reading)>,
+    pub applied: Option<(AppliedTemplate, Partitioning)>,
     pub preset: Option<&'static Preset>,
     pub snapshots: bool,
 }
 
-impl Plan {
+impl RootChoice {
     fn inferred(root: usize, fixed_root: bool, reason: &'static str) -> Self {
-        Self { root, fixed_root, reason, described: None, preset: None, snapshots: false }
+        Self { root, fixed_root, reason, applied: None, preset: None, snapshots: false }
     }
 
-    fn described(key: &str, described: Described, root: Option<usize>, floor: usize) -> Option<Self> {
+    fn by_template(
+        key: &str,
+        applied: AppliedTemplate,
+        root: Option<usize>,
+        min_root: usize,
+    ) -> Option<Self> {
         let root = match root {
             Some(root) => root,
-            None => described.root(key)?.max(floor),
+            None => applied.root(key)?.max(min_root),
         };
-        let reading = described.read(key, root)?;
-        let plan = Self::inferred(root, true, "the source's `layout` describes the folders");
-        Some(Self { described: Some((described, reading)), ..plan })
+        let partitioning = applied.read(key, root)?;
+        let choice = Self::inferred(root, true, "the source's `layout` describes the folders");
+        Some(Self { applied: Some((applied, partitioning)), ..choice })
     }
 }
 
-pub fn plan(source: &Source, path: &S3Path) -> Result<Plan, Finding> {
-    let (key, floor) = (path.key.as_str(), source.placing.floor);
-    let root = match source.placing.root {
+pub fn choose(source: &Source, path: &S3Path) -> Result<RootChoice, Finding> {
+    let (key, min_root) = (path.key.as_str(), source.mapping.min_root);
+    let root = match source.mapping.root {
         Root::Inferred => None,
         Root::Prefix(offset) => Some(offset),
         Root::Level(level) => Some(root_at_level(key, level)?),
     };
     let from_preset = |preset: &'static Preset| {
-        let plan = preset.layouts.iter().find_map(|layout| preset_layout(path, layout, root, floor))?;
-        Some(Plan { preset: Some(preset), ..plan })
+        let choice = preset.layouts.iter().find_map(|layout| preset_layout(path, layout, root, min_root))?;
+        Some(RootChoice { preset: Some(preset), ..choice })
     };
-    match &source.placing.folders {
+    match &source.mapping.folders {
         Folders::Layout { template, offset } => {
-            // A source inside this layout's folders may put a table of its own there.
+            // An inner source may set its own root below this layout's `{table}`. The layout then no longer applies.
             let below_root =
                 |root| template.match_at(key, *offset).is_none_or(|found| found.root < Some(root));
             if template.has_root() && root.is_some_and(below_root) {
-                return Ok(infer(key, root, floor));
+                return Ok(infer(key, root, min_root));
             }
             let start = root.filter(|_| !template.has_root()).unwrap_or(*offset);
-            let described = Described { template: template.clone(), start, table: None };
-            Plan::described(key, described, root, 0).ok_or_else(|| {
+            let applied = AppliedTemplate { template: template.clone(), start, table: None };
+            RootChoice::by_template(key, applied, root, 0).ok_or_else(|| {
                 mismatch(key.get(start..).unwrap_or(key), "the layout", &format!("{template}/"))
             })
         }
-        Folders::Preset(preset) => {
-            from_preset(preset).or_else(|| preset.infers.then(|| infer(key, root, floor))).ok_or_else(|| {
+        Folders::Preset(preset) => from_preset(preset)
+            .or_else(|| preset.infers.then(|| infer(key, root, min_root)))
+            .ok_or_else(|| {
                 let layouts = preset.layouts.iter().map(|layout| format!("{}/", layout.template));
                 let mut layouts: Vec<_> = layouts.collect();
                 layouts.dedup();
                 mismatch(key, &format!("the {} preset's", preset.name), &layouts.join(" or "))
-            })
-        }
+            }),
         Folders::Inferred => {
-            // Nobody asked for this preset, so a table that someone made at another level keeps its files.
+            // The preset was detected, not configured, so it does not fix the root: an existing table at
+            // another level of these folders keeps its files.
             let automatic = Preset::automatic_for(key).find_map(from_preset);
-            let automatic = automatic.map(|plan| Plan { fixed_root: root.is_some(), ..plan });
-            Ok(automatic.unwrap_or_else(|| infer(key, root, floor)))
+            let automatic = automatic.map(|choice| RootChoice { fixed_root: root.is_some(), ..choice });
+            Ok(automatic.unwrap_or_else(|| infer(key, root, min_root)))
         }
     }
 }
 
-fn preset_layout(path: &S3Path, layout: &'static Layout, root: Option<usize>, floor: usize) -> Option<Plan> {
+fn preset_layout(
+    path: &S3Path,
+    layout: &'static Layout,
+    root: Option<usize>,
+    min_root: usize,
+) -> Option<RootChoice> {
     let key = path.key.as_str();
     let at = |start| {
-        let described =
-            Described { template: layout.template.clone(), start, table: layout.table.as_deref() };
-        Plan::described(key, described, root, floor)
+        let applied =
+            AppliedTemplate { template: layout.template.clone(), start, table: layout.table.as_deref() };
+        RootChoice::by_template(key, applied, root, min_root)
     };
-    let plan = if !path.file_name().contains(&layout.file) {
+    let choice = if !path.file_name().contains(&layout.file) {
         None
     } else if layout.template.has_root() {
         folders(key, 0).find_map(|folder| at(folder.start))
     } else {
-        at(root.unwrap_or_else(|| infer(key, None, floor).root))
+        at(root.unwrap_or_else(|| infer(key, None, min_root).root))
     };
-    // A layout that neither places nor names its table leaves the root as much a guess as with no preset.
+    // If the layout gives neither the root nor the table's name, the root is still inferred.
     let fixed_root = root.is_some() || layout.template.has_root() || layout.table.is_some();
-    Some(Plan { reason: "a preset describes the folders", fixed_root, snapshots: layout.snapshots, ..plan? })
+    Some(RootChoice {
+        reason: "a preset describes the folders",
+        fixed_root,
+        snapshots: layout.snapshots,
+        ..choice?
+    })
 }
 
-fn infer(key: &str, root: Option<usize>, floor: usize) -> Plan {
+fn infer(key: &str, root: Option<usize>, min_root: usize) -> RootChoice {
     if let Some(root) = root {
-        return Plan::inferred(root, true, "the source's `table` or `table_level` sets the root");
+        return RootChoice::inferred(root, true, "the source's `table` or `table_level` sets the root");
     }
-    // An account's number would put the root above every service that logs there.
+    // In `AWSLogs/123456789012/elb/…` the account's number looks like a partition, which would make one table
+    // of every service's logs. So the root includes the service's folder.
     let service = below_log_account(key).and_then(|offset| folders(key, offset).next());
-    let floor = service.map_or(floor, |service| service.end.max(floor));
-    match folders(key, floor).find(|folder| starts_partitions(folder.name)) {
+    let min_root = service.map_or(min_root, |service| service.end.max(min_root));
+    match folders(key, min_root).find(|folder| starts_partitions(folder.name)) {
         Some(first) => {
             let reason = "the root ends before the first folder that is key=value, a number or a date";
-            Plan::inferred(first.start, false, reason)
+            RootChoice::inferred(first.start, false, reason)
         }
         None => {
             let reason = "no folder is key=value, a number or a date, so the file's folder is the table";
-            Plan::inferred(directory(key).len(), false, reason)
+            RootChoice::inferred(directory(key).len(), false, reason)
         }
     }
 }

@@ -11,7 +11,7 @@ use tokio::{sync::mpsc, task::JoinError};
 
 use super::{
     batches::{Batch, Batcher, Scope},
-    listing::Walk,
+    listing::Lister,
 };
 use crate::{
     error::{Error, Result},
@@ -24,12 +24,12 @@ const BATCHES_IN_FLIGHT: usize = 4;
 
 /// Lets the caller follow a long operation and ask it to stop.
 #[derive(Clone, Debug, Default)]
-pub struct Watch {
+pub struct Progress {
     done: Arc<AtomicU64>,
     stopped: Arc<AtomicBool>,
 }
 
-impl Watch {
+impl Progress {
     /// How many listed keys have been dealt with.
     pub fn done(&self) -> u64 {
         self.done.load(Relaxed)
@@ -45,9 +45,9 @@ impl Watch {
     }
 }
 
-/// How far a listing got.
+/// How far a run got.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Ending {
+pub struct RunStatus {
     pub listed: u64,
     pub interrupted: bool,
     /// What cut the work short.
@@ -58,70 +58,70 @@ pub struct Ending {
     pub reached: Option<S3Path>,
 }
 
-impl Ending {
+impl RunStatus {
     pub fn is_complete(&self) -> bool {
         !self.interrupted && self.error.is_none()
     }
 }
 
-/// A batch that opens a table runs alone, so that names and types do not depend on which batch is quicker.
-/// An error from `collect` ends the sweep.
-pub async fn sweep<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
+/// A batch with a table's first files runs alone, so that names and types do not depend on which batch is
+/// quicker. An error from `collect` ends the run.
+pub async fn run_batches<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
     registrar: &Registrar,
     scope: &Scope,
-    watch: &Watch,
+    progress: &Progress,
     work: impl Fn(Vec<ObjectEvent>) -> F,
     mut collect: impl FnMut(T) -> Result<()>,
-) -> Ending {
+) -> RunStatus {
     let (sender, mut batches) = mpsc::channel(2);
-    let lister = tokio::spawn(list(registrar.clone(), scope.clone(), watch.clone(), sender));
+    let listing = tokio::spawn(list(registrar.clone(), scope.clone(), progress.clone(), sender));
     let mut running = FuturesOrdered::new();
-    let mut ending = Ending::default();
+    let mut status = RunStatus::default();
     let mut running_alone = false;
     loop {
         let batch = batches.recv().await;
         let room = match &batch {
-            Some(Ok(batch)) if !batch.opens_table && !running_alone => BATCHES_IN_FLIGHT - 1,
+            Some(Ok(batch)) if !batch.starts_table && !running_alone => BATCHES_IN_FLIGHT - 1,
             _ => 0,
         };
         while running.len() > room
             && let Some(finished) = running.next().await
         {
             let (result, listed, last): (T, u64, Option<S3Path>) = rethrow(finished);
-            ending.error = ending.error.or(collect(result).err());
-            if ending.error.is_none() {
-                ending.reached = last.or(ending.reached);
+            status.error = status.error.or(collect(result).err());
+            if status.error.is_none() {
+                status.reached = last.or(status.reached);
             }
-            ending.listed += listed;
-            watch.done.store(ending.listed, Relaxed);
+            status.listed += listed;
+            progress.done.store(status.listed, Relaxed);
         }
         match batch {
             None => break,
-            Some(Err(error)) => ending.error = ending.error.or(Some(error)),
-            Some(Ok(_)) if watch.is_stopped() || ending.error.is_some() => batches.close(),
-            Some(Ok(Batch { objects, listed, opens_table })) => {
-                running_alone = opens_table;
+            Some(Err(error)) => status.error = status.error.or(Some(error)),
+            Some(Ok(_)) if progress.is_stopped() || status.error.is_some() => batches.close(),
+            Some(Ok(Batch { objects, listed, starts_table })) => {
+                running_alone = starts_table;
                 let last = objects.last().map(|object| object.path.clone());
                 let work = work(objects);
                 running.push_back(tokio::spawn(async move { (work.await, listed, last) }));
             }
         }
     }
-    rethrow(lister.await);
-    ending.interrupted = watch.is_stopped();
-    if ending.is_complete() {
-        ending.reached = None;
+    rethrow(listing.await);
+    status.interrupted = progress.is_stopped();
+    if status.is_complete() {
+        status.reached = None;
     }
-    ending
+    status
 }
 
-/// Ends early, and quietly, when nobody is waiting for more.
-async fn list(registrar: Registrar, scope: Scope, watch: Watch, batches: mpsc::Sender<Result<Batch>>) {
-    let mut walk = Walk::new(registrar.services().store.clone(), &scope.prefixes, scope.start_after);
+/// Sends the scope's batches in key order. Stops early once the receiver is closed.
+async fn list(registrar: Registrar, scope: Scope, progress: Progress, batches: mpsc::Sender<Result<Batch>>) {
+    let mut lister = Lister::new(registrar.services().store.clone(), &scope.prefixes, scope.start_after);
     let mut batcher = Batcher::new(scope.per_partition);
     let last = loop {
-        match walk.next().await {
-            Ok(Some(_)) if watch.is_stopped() || batches.is_closed() => return,
+        match lister.next().await {
+            Ok(Some(_)) if progress.is_stopped() || batches.is_closed() => return,
             Ok(Some(objects)) => {
                 for batch in objects.into_iter().filter_map(|object| batcher.push(registrar.config(), object))
                 {
@@ -140,11 +140,11 @@ fn rethrow<T>(joined: Result<T, JoinError>) -> T {
     joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
-/// How many keys a sweep of `scope` will list.
+/// How many keys a run over `scope` will list.
 pub async fn count_objects(store: Arc<dyn Store>, scope: Scope) -> Result<u64> {
-    let mut walk = Walk::new(store, &scope.prefixes, scope.start_after);
+    let mut lister = Lister::new(store, &scope.prefixes, scope.start_after);
     let mut count = 0;
-    while let Some(objects) = walk.next().await? {
+    while let Some(objects) = lister.next().await? {
         count += objects.len() as u64;
     }
     Ok(count)

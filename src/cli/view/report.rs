@@ -10,17 +10,17 @@ use crate::{
     },
     finding::Level,
     ops::{
-        Ending,
-        summary::{Summary, TableTally, Verdicts},
+        RunStatus,
+        summary::{Summary, TableSummary, Verdicts},
     },
 };
 
 /// With more new tables than this, each gets one line.
 const MAX_NEW_TABLES: usize = 10;
 
-pub fn changes(screen: &mut Screen, tally: &Summary) {
-    let changed = || tally.tables.values().filter(|table| table.is_changed());
-    let new: Vec<_> = changed().filter_map(TableTally::created).collect();
+pub fn changes(screen: &mut Screen, summary: &Summary) {
+    let changed = || summary.tables.values().filter(|table| table.is_changed());
+    let new: Vec<_> = changed().filter_map(TableSummary::created).collect();
     let is_brief = new.len() > MAX_NEW_TABLES;
     if is_brief {
         screen.grid(
@@ -39,17 +39,17 @@ pub fn changes(screen: &mut Screen, tally: &Summary) {
 }
 
 /// What matters most comes last, where the eye is when the command ends.
-pub fn causes(screen: &mut Screen, tally: &Summary) {
-    for (reason, objects) in &tally.ignored {
+pub fn causes(screen: &mut Screen, summary: &Summary) {
+    for (reason, objects) in &summary.ignored {
         screen.gap();
         screen.tagged(Tone::Faint, "ignored", format!(" {}: {reason}", count(objects.count, "object")));
         examples(screen, objects);
     }
-    problems(screen, tally, true);
+    problems(screen, summary, true);
 }
 
-pub fn problems(screen: &mut Screen, tally: &Summary, with_notes: bool) {
-    for group in tally.findings.values().filter(|group| with_notes || group.level == Level::Hold) {
+pub fn problems(screen: &mut Screen, summary: &Summary, with_notes: bool) {
+    for group in summary.findings.values().filter(|group| with_notes || group.level == Level::Hold) {
         let (tone, label) = findings::label(group.level);
         let objects = count(group.objects.count, "object");
         screen.gap();
@@ -61,18 +61,18 @@ pub fn problems(screen: &mut Screen, tally: &Summary, with_notes: bool) {
         findings::with_fixes(screen, &group.findings.0);
         examples(screen, &group.objects);
     }
-    for (reason, objects) in &tally.retry {
+    for (reason, objects) in &summary.retry {
         screen.gap();
         screen.tagged(Tone::Bad, "retry", format!(" {}: {reason}", count(objects.count, "object")));
         examples(screen, objects);
     }
 }
 
-pub fn tables(screen: &mut Screen, tally: &Summary) {
-    if tally.tables.is_empty() {
+pub fn tables(screen: &mut Screen, summary: &Summary) {
+    if summary.tables.is_empty() {
         return;
     }
-    let rows = tally.tables.values().map(|table| {
+    let rows = summary.tables.values().map(|table| {
         let numbers = [table.objects.registered, table.objects.held, table.partitions_created.count];
         [table.table.to_string()]
             .into_iter()
@@ -111,18 +111,18 @@ pub fn closing(screen: &mut Screen, context: &Context, headline: &str, is_change
 }
 
 /// Turns work that was cut short into the command's error.
-pub fn finished(ending: &Ending) -> anyhow::Result<()> {
-    let resume = match &ending.reached {
+pub fn finished(status: &RunStatus) -> anyhow::Result<()> {
+    let resume = match &status.reached {
         Some(key) => format!(
             "\nRun it again, or resume with --start-after '{}'",
             key.to_string().replace('\'', r"'\''")
         ),
         None => String::new(),
     };
-    match &ending.error {
+    match &status.error {
         Some(error) => anyhow::bail!("{error}{resume}"),
-        None if ending.interrupted => {
-            anyhow::bail!("interrupted after {}{resume}", count(ending.listed, "object"))
+        None if status.interrupted => {
+            anyhow::bail!("interrupted after {}{resume}", count(status.listed, "object"))
         }
         None => Ok(()),
     }
