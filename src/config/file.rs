@@ -129,15 +129,19 @@ pub fn s3_uri<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Strin
     Ok(Some(S3Path::deserialize(deserializer)?.into_folder().to_string()))
 }
 
+/// `"90 s"` as 90 and `s`.
+pub fn split_unit(text: &str) -> Option<(u64, &str)> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    Some((number.parse().ok()?, unit.trim()))
+}
+
 fn grace(value: &Value) -> Result<Duration, String> {
     let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let unit = match unit.trim() {
-        "" | "s" | "sec" | "second" | "seconds" => Some(1),
-        "m" | "min" | "minute" | "minutes" => Some(60),
+    let seconds = match split_unit(&text) {
+        Some((seconds, "" | "s" | "sec" | "second" | "seconds")) => Some(seconds),
+        Some((minutes, "m" | "min" | "minute" | "minutes")) => minutes.checked_mul(60),
         _ => None,
     };
-    let seconds = number.parse::<u64>().ok().zip(unit).and_then(|(number, unit)| number.checked_mul(unit));
     seconds.map(Duration::from_secs).filter(|grace| *grace <= MAX_DELETE_GRACE).ok_or_else(|| {
         "use seconds or minutes, such as \"90s\" or \"5m\", up to \"15m\", the longest that SQS delays".into()
     })

@@ -15,6 +15,7 @@
 //! # Ok::<(), partition_registrar::config::ConfigError>(())
 //! ```
 
+mod copies;
 mod error;
 mod file;
 mod glob;
@@ -33,9 +34,13 @@ pub mod template;
 
 use std::sync::Arc;
 
+pub use copies::CopyLimit;
 pub use error::ConfigError;
 use serde::Deserialize;
-pub use source::{Accept, ConflictRule, DeleteRule, RegisterWith, SchemaRule, Source, Uint64};
+pub use source::{
+    Accept, BadRowsRule, CheckMode, ConflictRule, DeleteRule, ReadFrom, RegisterWith, SchemaRule, Source,
+    Uint64,
+};
 pub(crate) use source::{Folders, MAX_DELETE_GRACE, Root};
 
 use crate::model::S3Path;
@@ -53,6 +58,12 @@ pub struct Config {
     pub max_tables: usize,
     /// For sources with [`RegisterWith::Athena`].
     pub athena: AthenaOptions,
+    /// The folder for clean copies. Without it, a file that engines cannot read in place is held.
+    pub copies: Option<S3Path>,
+    /// The KMS key of every copy. Without it, a copy takes its original's key.
+    pub copies_kms_key: Option<String>,
+    /// The largest table that is switched or rebuilt automatically.
+    pub auto_copy_limit: CopyLimit,
     /// The `[[source]]` entries, in the file's order.
     pub sources: Vec<Arc<Source>>,
     default_source: Arc<Source>,
@@ -76,6 +87,19 @@ impl Config {
     pub fn parse(toml: &str, database: Option<&str>) -> Result<Self, ConfigError> {
         let file = toml::from_str(toml).map_err(ConfigError::Toml)?;
         resolve::config(file, error::Lines(toml), database)
+    }
+
+    /// Replaces the file's `copies`, as `REGISTRAR_COPIES` does: with an `s3://` folder, or with `none`.
+    pub fn with_copies(self, copies: &str) -> Result<Self, ConfigError> {
+        match copies::location(copies.trim(), &self.sources) {
+            Ok(copies) => Ok(Self { copies, ..self }),
+            Err(why) => Err(ConfigError::Setting { line: None, message: format!("copies: {why}") }),
+        }
+    }
+
+    /// Whether `path` lies in the folder for copies.
+    pub fn is_copy(&self, path: &S3Path) -> bool {
+        self.copies.as_ref().is_some_and(|copies| path.below(copies).is_some())
     }
 
     /// The source with the longest prefix of `path`. With no sources, every path has the default one.

@@ -9,6 +9,7 @@ use super::{
     error::Lines,
     file::{self, Entry, File},
     reading::Classifier,
+    source::level_of,
 };
 use crate::model::S3Path;
 
@@ -28,6 +29,9 @@ pub fn config(file: File, lines: Lines, database: Option<&str>) -> Result<Config
         catalog_id: file.catalog_id.map(|id| id.0),
         max_tables: file.max_tables.unwrap_or(DEFAULT_MAX_TABLES),
         athena: file.athena,
+        copies: None,
+        copies_kms_key: None,
+        auto_copy_limit: Default::default(),
         sources,
         default_source: Arc::new(default),
     })
@@ -133,10 +137,6 @@ fn classifier(name: &Spanned<String>, known: &[Classifier], lines: Lines) -> Res
         );
         lines.error(name, message)
     })
-}
-
-fn level_of(prefix: &S3Path) -> usize {
-    prefix.key.matches('/').count() + 1
 }
 
 fn check_mapping(entry: &Entry, lines: Lines) -> Result<(), ConfigError> {

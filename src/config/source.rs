@@ -46,8 +46,35 @@ pub struct Source {
     pub uint64: Uint64,
     /// Findings that do not hold a file.
     pub accept: Accept,
+    /// Absent when no source spells it out. That means [`ReadFrom::Auto`] for tables that were created while
+    /// copies were configured, and no automatic switch for the others.
+    pub read_from: Option<ReadFrom>,
+    /// How much of a text file is checked.
+    pub check: CheckMode,
+    /// What to do with rows that a copy cannot hold.
+    pub on_bad_rows: BadRowsRule,
+    /// The sheet to read from a workbook that has several.
+    pub sheet: Option<String>,
     #[doc(hidden)]
     pub reading: ReadOptions,
+}
+
+impl Source {
+    /// Whether the prefix is itself a table's location.
+    pub(super) fn is_one_table(&self) -> bool {
+        let Some(prefix) = &self.prefix else { return false };
+        match (self.mapping.root, &self.mapping.folders) {
+            (Root::Prefix(_), _) => true,
+            (Root::Level(level), _) => level <= level_of(prefix),
+            (Root::Inferred, Folders::Layout { template, .. }) => !template.has_root(),
+            (Root::Inferred, _) => false,
+        }
+    }
+}
+
+/// A folder's `table_level`, where the bucket is level 1.
+pub(super) fn level_of(folder: &S3Path) -> usize {
+    folder.key.matches('/').count() + 1
 }
 
 /// How keys map to tables. Offsets count bytes of a key, and stay those of the source that gave the setting.
@@ -162,6 +189,42 @@ pub enum Uint64 {
     BigInt,
     /// As `decimal(20,0)`, for Spark.
     Decimal,
+}
+
+/// `read_from`: which files a table's queries read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ReadFrom {
+    /// The originals for as long as engines read them correctly, and then copies.
+    #[default]
+    Auto,
+    /// The files as they were delivered.
+    Originals,
+    /// A clean copy of each file.
+    Copies,
+}
+
+/// `check`: how much of a text file is checked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CheckMode {
+    /// The worker reads what the sample did not cover.
+    #[default]
+    Whole,
+    /// Only the sample.
+    Sample,
+}
+
+/// `on_bad_rows`: what to do with rows that cannot be read under the table's types.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BadRowsRule {
+    /// Moves them to the table `<table>_rejects`, and copies the other rows.
+    #[default]
+    Reject,
+    /// Holds the whole file.
+    Hold,
 }
 
 /// Findings to register with a note rather than hold.

@@ -44,6 +44,9 @@ pub enum Placement {
 
 /// The entry point: decides what `path` is.
 pub fn place(config: &Config, path: &S3Path) -> Placement {
+    if config.is_copy(path) {
+        return ignored("in the folder for copies");
+    }
     let Some(source) = config.source_for(path) else { return ignored("outside every source") };
     let mut placement = match marker(path) {
         Some((format, root)) => place_marker(source, path, format, root),
