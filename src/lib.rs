@@ -40,6 +40,7 @@
 pub mod error;
 pub mod finding;
 pub mod model;
+mod paging;
 #[cfg(any(feature = "cli", feature = "lambda"))]
 mod runtime;
 #[doc(hidden)]
@@ -66,6 +67,9 @@ pub mod queue;
 pub mod store;
 
 pub mod pipeline;
+
+#[cfg(any(feature = "cli", feature = "lambda"))]
+mod connect;
 
 #[cfg(feature = "cli")]
 mod ops;

@@ -1,4 +1,4 @@
-//! From an SDK error to a fault that a person can act on.
+//! From an SDK error to an error that a person can act on.
 
 use std::{error::Error as _, fmt::Display};
 
@@ -11,7 +11,14 @@ use crate::error::{Error, ErrorKind};
 const MAX_MESSAGE_CHARS: usize = 500;
 
 /// Says in one line why `action` failed on `resource`, and whether trying again can help.
-pub fn error<E>(action: &'static str, resource: impl Display, error: &SdkError<E, HttpResponse>) -> Error
+pub fn error<E>(action: &'static str, resource: impl Display, error: SdkError<E, HttpResponse>) -> Error
+where
+    E: ProvideErrorMetadata + std::error::Error + Send + Sync + 'static,
+{
+    explain(action, resource, &error).with_source(error)
+}
+
+fn explain<E>(action: &'static str, resource: impl Display, error: &SdkError<E, HttpResponse>) -> Error
 where
     E: ProvideErrorMetadata + std::error::Error + 'static,
 {
@@ -30,8 +37,8 @@ where
     refusal(action, resource, status, code, answer.err().message())
 }
 
-/// The fault for a service's error code, whether it is about a whole call or one item of a batch.
-pub(crate) fn refusal(
+/// The error for a service's error code, whether it is about a whole call or one item of a batch.
+pub fn refusal(
     action: &'static str,
     resource: impl Display,
     status: u16,
@@ -54,7 +61,9 @@ fn kind_of(action: &str, status: u16, code: &str) -> ErrorKind {
     use ErrorKind::*;
     let mentions = |words: &[&str]| words.iter().any(|word| code.contains(word));
     match code {
-        "NoSuchKey" | "EntityNotFoundException" => NotFound,
+        // The answer to a HEAD request has no body, so the SDK makes up the code `NotFound`.
+        "NoSuchKey" | "NotFound" | "NoSuchUpload" | "EntityNotFoundException" => NotFound,
+        "PreconditionFailed" | "ConditionalRequestConflict" => Conflict,
         "AlreadyExistsException" => AlreadyExists,
         "InvalidObjectState" => Archived,
         // Only an update of a table states the version that it expects.

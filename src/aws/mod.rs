@@ -1,5 +1,6 @@
-//! The SDK: its configuration, and its errors in our words.
+//! The SDK: its configuration, retries and errors.
 
+mod batch;
 mod errors;
 mod http;
 mod retry;
@@ -8,12 +9,13 @@ use std::time::Duration;
 
 pub use aws_config::SdkConfig;
 use aws_config::{BehaviorVersion, Region, retry::RetryConfig};
-pub use errors::error;
-pub(crate) use errors::refusal;
+pub(crate) use batch::{in_batches, send_batch, split};
+pub(crate) use errors::{error, refusal};
 pub use http::http_client;
+#[cfg(feature = "lambda")]
 pub(crate) use http::load_root_certificates;
 pub use retry::RetryPolicy;
-pub(crate) use retry::{in_batches, split};
+pub(crate) use retry::within;
 
 /// With a quarter of all calls failing, one in 65,000 runs out of these.
 const ATTEMPTS: u32 = 8;

@@ -30,16 +30,18 @@ const POLLS: ExponentialBuilder = ExponentialBuilder::new()
     .without_max_times()
     .with_total_delay(Some(LONGEST_WAIT));
 
+/// Adds partitions with `ALTER TABLE ADD PARTITION`.
 pub struct Athena {
     sdk: SdkConfig,
     client: OnceLock<Client>,
-    caller: RetryPolicy,
+    retry: RetryPolicy,
     options: AthenaOptions,
 }
 
 impl Athena {
+    /// Makes no call, and builds its client only when a statement is run.
     pub fn new(sdk: &SdkConfig, options: AthenaOptions) -> Self {
-        Self { sdk: sdk.clone(), client: OnceLock::new(), caller: RetryPolicy::new(sdk), options }
+        Self { sdk: sdk.clone(), client: OnceLock::new(), retry: RetryPolicy::new(sdk), options }
     }
 
     fn client(&self) -> &Client {
@@ -48,15 +50,18 @@ impl Athena {
 
     /// Runs the statement again while Athena blames itself for the failure.
     async fn run(&self, id: &TableId, statement: &str) -> Result<()> {
-        let mut pauses = self.caller.pauses();
-        loop {
-            let status = self.finished(id, &self.start(id, statement).await?).await?;
-            let Some(error) = failure(id, &status) else { return Ok(()) };
-            match pauses.next() {
-                Some(pause) if error.kind == ErrorKind::Transient => sleep(pause).await,
-                _ => return Err(error),
+        // A failed call has had its retries, so it ends the attempts by coming back inside `Ok`.
+        let attempt = |_| async {
+            match self.execute(id, statement).await {
+                Ok(status) => failure(id, &status).map_or(Ok(Ok(())), Err),
+                Err(failed_call) => Ok(Err(failed_call)),
             }
-        }
+        };
+        self.retry.repeat(attempt).await?
+    }
+
+    async fn execute(&self, id: &TableId, statement: &str) -> Result<QueryExecutionStatus> {
+        self.finished(id, &self.start(id, statement).await?).await
     }
 
     /// The SDK makes a new request token for each send. With an old one, Athena would only repeat a failure.
@@ -69,7 +74,7 @@ impl Athena {
         let call = self.client().start_query_execution().query_string(statement).set_work_group(workgroup);
         let call = call.query_execution_context(context).set_result_configuration(results);
         Ok(self
-            .caller
+            .retry
             .call(START, &resource, || call.clone().send())
             .await?
             .query_execution_id
@@ -82,7 +87,7 @@ impl Athena {
             sleep(pause).await;
             let send = || self.client().get_query_execution().query_execution_id(execution).send();
             let status =
-                self.caller.call(POLL, id, send).await?.query_execution.and_then(|query| query.status);
+                self.retry.call(POLL, id, send).await?.query_execution.and_then(|query| query.status);
             if let Some(status) =
                 status.filter(|status| matches!(status.state, Some(Succeeded | Failed | Cancelled)))
             {
@@ -144,7 +149,7 @@ impl PartitionAdder for Athena {
         for count in counts {
             let batch;
             (batch, rest) = rest.split_at(count.min(rest.len()));
-            results.extend(self.caller.each(batch, add).await);
+            results.extend(aws::send_batch(&self.retry, batch, add).await);
         }
         results
     }

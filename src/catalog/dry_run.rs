@@ -29,10 +29,14 @@ pub struct DryRun {
 struct Writes {
     databases: BTreeSet<String>,
     tables: BTreeMap<TableId, Table>,
+    /// Tables that were created here, so that all of their partitions are here too.
     added_tables: BTreeSet<TableId>,
+    /// Tables whose namesake in the real catalog counts as gone.
+    deleted_tables: BTreeSet<TableId>,
     indexed_tables: BTreeSet<TableId>,
     partitions: HashMap<TableId, BTreeMap<Box<str>, Written>>,
-    /// The latest ones, as given and as kept. Sharing them is what lets a million partitions fit.
+    /// Recent descriptors, each as it was given and as it is stored. Partitions share the stored one, so that
+    /// a million of them fit in memory.
     descriptors: VecDeque<(StorageDescriptor, Arc<StorageDescriptor>)>,
     versions: u64,
 }
@@ -89,6 +93,7 @@ impl Writes {
 }
 
 impl DryRun {
+    /// Wraps `real`, which is only read.
     pub fn new(real: Arc<dyn Catalog>) -> Self {
         Self { real, writes: Mutex::default() }
     }
@@ -102,8 +107,25 @@ impl DryRun {
         self.writes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// False for a table that was created here, and `NotFound` for one that was deleted here.
+    fn has_real_partitions(&self, id: &TableId) -> Result<bool> {
+        let writes = self.writes();
+        let added = writes.added_tables.contains(id);
+        if !added && writes.deleted_tables.contains(id) {
+            return Err(Error::new(ErrorKind::NotFound, "read partitions", id, "no such table"));
+        }
+        Ok(!added)
+    }
+
+    async fn real_table(&self, id: &TableId) -> Result<Option<Table>> {
+        if self.writes().deleted_tables.contains(&rules::lower_id(id)) {
+            return Ok(None);
+        }
+        self.real.table(id).await
+    }
+
     async fn real_partitions(&self, id: &TableId, values: &[Vec<String>]) -> Result<Vec<Partition>> {
-        if self.writes().added_tables.contains(id) {
+        if !self.has_real_partitions(id)? {
             return Ok(Vec::new());
         }
         self.real.partitions(id, values).await
@@ -166,7 +188,7 @@ impl Catalog for DryRun {
         if let Some(written) = self.writes().tables.get(&rules::lower_id(id)) {
             return Ok(Some(written.clone()));
         }
-        self.real.table(id).await
+        self.real_table(id).await
     }
 
     async fn tables(&self, database: &str, cursor: Option<String>) -> Result<Page<Table>> {
@@ -179,7 +201,9 @@ impl Catalog for DryRun {
             }
             real => real?,
         };
-        items.retain(|table| !writes.added_tables.contains(&table.id));
+        items.retain(|table| {
+            !writes.added_tables.contains(&table.id) && !writes.deleted_tables.contains(&table.id)
+        });
         for table in &mut items {
             if let Some(written) = writes.tables.get(&table.id) {
                 table.clone_from(written);
@@ -204,7 +228,7 @@ impl Catalog for DryRun {
             self.real.tables(&table.id.database, None).await?;
             self.writes().databases.insert(table.id.database.clone());
         }
-        let is_real = self.real.table(&table.id).await?.is_some();
+        let is_real = self.real_table(&table.id).await?.is_some();
         let mut writes = self.writes();
         if is_real || !writes.added_tables.insert(table.id.clone()) {
             return Err(error(ErrorKind::AlreadyExists, "the table exists already"));
@@ -224,6 +248,15 @@ impl Catalog for DryRun {
             return Err(error(ErrorKind::Conflict, "the table has changed since it was read"));
         }
         writes.put_table(table);
+        Ok(())
+    }
+
+    async fn delete_table(&self, id: &TableId) -> Result<()> {
+        let (id, mut writes) = (rules::lower_id(id), self.writes());
+        writes.tables.remove(&id);
+        writes.added_tables.remove(&id);
+        writes.partitions.remove(&id);
+        writes.deleted_tables.insert(id);
         Ok(())
     }
 
@@ -247,7 +280,7 @@ impl Catalog for DryRun {
         let (id, limit, cursor) =
             (&rules::lower_id(id), limit.clamp(1, MAX_PAGE), cursor.unwrap_or_default());
         let after = cursor.strip_prefix(ADDED_CURSOR);
-        if after.is_none() && !self.writes().added_tables.contains(id) {
+        if self.has_real_partitions(id)? && after.is_none() {
             let real_cursor = cursor.strip_prefix(REAL_CURSOR).map(str::to_owned);
             let real = self.real.scan_partitions(id, limit, real_cursor).await?;
             let writes = self.writes();

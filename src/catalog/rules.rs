@@ -1,12 +1,9 @@
 //! What Glue refuses or rewrites, for the catalogs that must behave like it.
 
-use crate::model::{Column, Parameters, Partition, StorageDescriptor, Table, TableId};
-
-const MAX_NAME: usize = 255;
-const MAX_TYPE: usize = 131_072;
-const MAX_LOCATION: usize = 2_056;
-const MAX_PARAMETER: usize = 512_000;
-const MAX_VALUE: usize = 1_024;
+use crate::model::{
+    Column, Parameters, Partition, StorageDescriptor, Table, TableId,
+    limits::{MAX_LOCATION, MAX_NAME, MAX_PARAMETER, MAX_PARTITION_VALUE, MAX_TYPE},
+};
 
 /// The reason for a refusal.
 type Checked = Result<(), String>;
@@ -63,7 +60,7 @@ pub(super) fn check_values(values: &[String]) -> Checked {
     if values.is_empty() || values.iter().any(String::is_empty) {
         return Err("a partition value is empty".to_owned());
     }
-    values.iter().try_for_each(|value| check_length("a partition value", value, MAX_VALUE))
+    values.iter().try_for_each(|value| check_length("a partition value", value, MAX_PARTITION_VALUE))
 }
 
 pub(super) fn check_name(what: &str, name: &str) -> Checked {

@@ -259,9 +259,9 @@ pub enum Target {
 }
 
 impl FromStr for Target {
-    type Err = String;
+    type Err = crate::model::ParseS3PathError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         if text.contains("://") { text.parse().map(Self::S3) } else { Ok(Self::Local(text.into())) }
     }
 }

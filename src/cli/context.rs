@@ -16,11 +16,12 @@ use super::{
 };
 use crate::{
     aws,
-    catalog::{Athena, Catalog, Glue, Sqlite},
+    catalog::{Catalog, Glue, Sqlite},
     config::{Config, ConfigError},
+    connect::{self, QueueUrls},
     model::{S3Path, Table, TableId},
     ops,
-    pipeline::{FollowUps, Registrar, Services},
+    pipeline::{Registrar, Services},
     queue::{Queue, Sqs},
     store::{Folder, S3, Store, read_text},
 };
@@ -134,18 +135,14 @@ impl Context {
     }
 
     pub async fn registrar(&self, access: Access) -> Result<Registrar> {
-        let catalog = self.catalog(access).await?;
-        let mut services = Services::new(self.store().await?, catalog);
+        let mut services = Services::new(self.store().await?, self.catalog(access).await?);
         if access == Access::Write && self.options.dry_run {
             return Ok(ops::dry_run(&Registrar::new(self.config.clone(), services)));
         }
         if access == Access::Write && !self.is_local() {
+            let (work, held) = (self.options.queue_url.clone(), self.options.held_queue_url.clone());
+            services = connect::aws(self.sdk().await, &self.config, &QueueUrls { work, held, worker: None });
             services.max_writer_lifetime = MAX_WRITER_LIFETIME;
-            services.athena = Some(Arc::new(Athena::new(self.sdk().await, self.config.athena.clone())));
-            services.held_queue = self.queue(&self.options.held_queue_url).await;
-            if let Some(queue) = self.queue(&self.options.queue_url).await {
-                services.follow_ups = FollowUps::Queue(queue);
-            }
         }
         Ok(Registrar::new(self.config.clone(), services))
     }

@@ -111,7 +111,7 @@ impl Screen {
     }
 
     pub fn error(&mut self, error: &anyhow::Error) {
-        let message = format!("{error:#}");
+        let message = crate::error::describe(&**error);
         if self.json && !self.in_paragraph {
             self.line(serde_json::json!({ "error": message }));
         }

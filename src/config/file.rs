@@ -112,7 +112,7 @@ fn catalog_id(value: &Value) -> Result<String, String> {
 }
 
 pub fn prefix(text: &str) -> Result<S3Path, String> {
-    let path = text.parse::<S3Path>()?.into_folder();
+    let path = text.parse::<S3Path>().map_err(|error| error.to_string())?.into_folder();
     if text.contains('*') {
         return Err("a prefix takes no wildcard; end it before the `*`, and use `include` or `layout`".into());
     }

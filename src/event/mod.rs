@@ -1,25 +1,35 @@
 //! Every envelope that an S3 event arrives in, and the reply that each expects.
 
 mod read;
+mod records;
 mod reply;
-mod wire;
 
+use serde_json::Value;
+
+pub use self::reply::InvocationError;
 use crate::{finding::Finding, message::FollowUp, model::ObjectEvent};
 
 /// One Lambda payload.
 #[derive(Clone, Debug)]
 pub struct Invocation {
+    /// Who sent it, which decides the form of the reply.
     pub envelope: Envelope,
+    /// In the order of the payload.
     pub messages: Vec<Message>,
 }
 
+/// Who invoked the function.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Envelope {
     /// S3, SNS or EventBridge invoked the function: it succeeds or fails whole.
     Direct,
+    /// A batch from a queue, whose messages can be failed one by one.
     Sqs,
+    /// Tasks of an S3 Batch Operations job, each of which gets a result.
     BatchOperations {
+        /// Repeated in the reply.
         schema_version: String,
+        /// Repeated in the reply.
         invocation_id: String,
     },
 }
@@ -30,16 +40,22 @@ pub enum Envelope {
 pub struct Message {
     /// Empty for a direct payload.
     pub id: String,
+    /// What it asks for.
     pub content: Content,
 }
 
+/// What a message holds, once its envelopes are removed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     /// Empty for a test event and for events that neither create nor remove an object.
     Objects(Vec<ObjectEvent>),
+    /// Work that the registrar queued for itself.
     FollowUp(FollowUp),
+    /// Not an event that is understood.
     Unreadable {
+        /// Why it cannot be read.
         finding: Finding,
+        /// The text, which is kept in the held queue.
         body: String,
     },
 }
@@ -47,6 +63,7 @@ pub enum Content {
 /// What became of one message.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Disposition {
+    /// Nothing is left to do for it.
     Done,
     /// An object was held for this reason, and the held queue has it.
     Held(String),
@@ -58,6 +75,11 @@ impl Invocation {
     /// A payload that cannot be read becomes one unreadable message.
     pub fn parse(payload: &str) -> Self {
         read::invocation(payload)
+    }
+
+    /// The function's answer, given each message's disposition. An error fails the whole invocation.
+    pub fn reply(&self, dispositions: &[Disposition]) -> Result<Value, InvocationError> {
+        reply::reply(self, dispositions)
     }
 }
 

@@ -1,11 +1,18 @@
 //! Unwraps envelopes down to objects.
 
+use aws_lambda_events::{
+    eventbridge::EventBridgeEvent,
+    s3::{S3Bucket, S3EventRecord, S3Object},
+    sns::{SnsMessage, SnsRecord},
+    sqs::SqsMessage,
+};
+use chrono::{DateTime, Utc};
 use percent_encoding::percent_decode_str;
 use serde_json::value::RawValue;
 
 use super::{
     Content, Envelope, Invocation, Message,
-    wire::{Document, Entity, Identified, Record},
+    records::{BatchTask, Event, Payload, RecordKind, S3Detail},
 };
 use crate::{
     finding::{Code, Finding, quoted},
@@ -16,6 +23,7 @@ use crate::{
 /// A held copy of an SQS message from SNS is four deep.
 const MAX_ENVELOPES: usize = 8;
 
+/// Why something cannot be read, as the end of a sentence.
 type Reason = String;
 
 pub fn invocation(payload: &str) -> Invocation {
@@ -27,7 +35,7 @@ pub fn invocation(payload: &str) -> Invocation {
     };
     let mut envelope = Envelope::Direct;
     match document(payload) {
-        Ok(Document { records, tasks, schema_version, invocation_id, .. })
+        Ok(Payload { records, tasks, schema_version, invocation_id, .. })
             if records.is_some() || tasks.is_some() =>
         {
             let mut direct = Parts::default();
@@ -38,13 +46,13 @@ pub fn invocation(payload: &str) -> Invocation {
                         envelope = Envelope::Sqs;
                         add(id, own);
                     }
-                    None => direct.absorb(own),
+                    None => direct.append(own),
                 }
             }
             if tasks.is_some() {
                 envelope = Envelope::BatchOperations {
-                    schema_version: schema_version.as_deref().unwrap_or("1.0").to_owned(),
-                    invocation_id: invocation_id.as_deref().unwrap_or_default().to_owned(),
+                    schema_version: schema_version.unwrap_or_else(|| "1.0".to_owned()),
+                    invocation_id: invocation_id.unwrap_or_default(),
                 };
             }
             if envelope == Envelope::Direct || !direct.is_empty() {
@@ -77,7 +85,7 @@ impl Parts {
         self.objects.is_empty() && self.others.is_empty()
     }
 
-    fn absorb(&mut self, other: Self) {
+    fn append(&mut self, other: Self) {
         self.objects.extend(other.objects);
         self.others.extend(other.others);
     }
@@ -93,12 +101,12 @@ impl Parts {
             return Err(format!("it is wrapped in more than {MAX_ENVELOPES} envelopes"));
         }
         match document(body)? {
-            Document { records: Some(items), .. } | Document { tasks: Some(items), .. } => {
+            Payload { records: Some(items), .. } | Payload { tasks: Some(items), .. } => {
                 for raw in items {
                     self.record(raw, depth);
                 }
             }
-            Document { registrar: Some(_), .. } => match OwnMessage::from_body(body)? {
+            Payload { registrar: Some(_), .. } => match OwnMessage::from_body(body)? {
                 OwnMessage::Held(Held { objects, body: Some(body), .. }) if objects.is_empty() => {
                     self.read(&body, depth + 1);
                 }
@@ -107,15 +115,9 @@ impl Parts {
                 }
                 OwnMessage::FollowUp(work) => self.others.push(Content::FollowUp(work)),
             },
-            Document { detail_type: Some(kind), detail, time, .. } => {
-                if let Some(change) = event_bridge_change(&kind)? {
-                    // EventBridge alone does not encode the key.
-                    self.objects
-                        .push(object(detail.as_ref(), change, time.as_deref(), |key| Ok(key.to_owned()))?);
-                }
-            }
-            Document { sns_message: Some(message), .. } => self.read(&message, depth + 1),
-            Document { test_event: Some(event), .. } if &*event == "s3:TestEvent" => {}
+            Payload { detail_type: Some(_), .. } => self.objects.extend(from_event_bridge(parse(body)?)?),
+            Payload { sns_message: Some(_), .. } => self.read(&parse::<SnsMessage>(body)?.message, depth + 1),
+            Payload { test_event: Some(event), .. } if event == "s3:TestEvent" => {}
             _ => return Err("it has none of the fields of an S3, SNS, SQS or EventBridge event".into()),
         }
         Ok(())
@@ -123,11 +125,9 @@ impl Parts {
 
     /// Reads one item of a list, and returns the id under which it can be failed, if it has one.
     fn record(&mut self, raw: &RawValue, depth: usize) -> Option<String> {
-        let (id, read) = match serde_json::from_str::<Record>(raw.get()) {
-            Ok(record) => (record.message_id.as_deref().map(str::to_owned), self.try_record(&record, depth)),
-            Err(error) => {
-                (serde_json::from_str(raw.get()).ok().map(|Identified { id }| id), Err(json_reason(&error)))
-            }
+        let (id, read) = match serde_json::from_str::<RecordKind>(raw.get()) {
+            Ok(mut kind) => (kind.message_id.take(), self.try_record(&kind, raw.get(), depth)),
+            Err(error) => (None, Err(json_reason(&error))),
         };
         if let Err(reason) = read {
             let body = format!(r#"{{"Records":[{raw}]}}"#);
@@ -136,28 +136,32 @@ impl Parts {
         id
     }
 
-    fn try_record(&mut self, record: &Record, depth: usize) -> Result<(), Reason> {
-        let sns_message = record.sns.as_ref().and_then(|sns| sns.message.as_deref());
-        if let Some(body) = record.body.as_deref().or(sns_message) {
-            self.read(body, depth + 1);
-        } else if let Some(key) = record.s3_key.as_deref() {
-            let from_arn = record.s3_bucket_arn.as_deref().and_then(|arn| arn.rsplit(':').next());
-            let path = path(record.s3_bucket.as_deref().or(from_arn), Some(form_decode(key)?))?;
-            self.objects.push(ObjectEvent::created(path, None));
-        } else if record.s3.is_none() {
-            return Err("a record is not from S3, SNS or SQS".into());
-        } else if let Some(version) =
-            record.event_version.as_deref().filter(|v| v.split('.').next() != Some("2"))
-        {
-            return Err(format!("S3's event version {} needs a newer release", quoted(version)));
-        } else if let Some(change) = notification_change(record.event_name.as_deref()) {
-            self.objects.push(object(record.s3.as_ref(), change, record.event_time.as_deref(), form_decode)?);
+    fn try_record(&mut self, kind: &RecordKind, json: &str, depth: usize) -> Result<(), Reason> {
+        match kind {
+            RecordKind { body: Some(_), .. } => {
+                let body = parse::<SqsMessage>(json)?.body.ok_or("the body of a message is not text")?;
+                self.read(&body, depth + 1);
+            }
+            RecordKind { sns: Some(_), .. } => {
+                let message = parse::<SnsRecord>(json)?.sns.message;
+                if message.is_empty() {
+                    return Err("an SNS record has no message".into());
+                }
+                self.read(&message, depth + 1);
+            }
+            RecordKind { s3_key: Some(_), .. } => self.objects.push(from_batch_task(parse(json)?)?),
+            RecordKind { s3: Some(_), .. } => self.objects.extend(from_notification(parse(json)?)?),
+            _ => return Err("a record is not from S3, SNS or SQS".into()),
         }
         Ok(())
     }
 }
 
-fn document(text: &str) -> Result<Document<'_>, Reason> {
+fn parse<T: Event>(json: &str) -> Result<T, Reason> {
+    T::parse(json).map_err(|error| json_reason(&error))
+}
+
+fn document(text: &str) -> Result<Payload<'_>, Reason> {
     serde_json::from_str(text).map_err(|error| json_reason(&error))
 }
 
@@ -171,40 +175,55 @@ pub fn finding(reason: &str) -> Finding {
     Finding::new(Code::UNREADABLE_MESSAGE, format!("The message cannot be read: {reason}."))
 }
 
-/// A restored object may be readable now. An event written by hand may have no name.
-fn notification_change(name: Option<&str>) -> Option<ObjectChange> {
-    let name = name.unwrap_or("ObjectCreated").trim_start_matches("s3:");
-    match name.split_once(':').unwrap_or((name, "")) {
-        ("ObjectCreated", _) | ("ObjectRestore", "Completed") => Some(ObjectChange::Created),
-        ("ObjectRemoved" | "LifecycleExpiration", _) => Some(ObjectChange::Removed),
-        _ => None,
+/// `None` for an event that neither creates nor removes an object.
+fn from_notification(record: S3EventRecord) -> Result<Option<ObjectEvent>, Reason> {
+    if let Some(version) = record.event_version.filter(|version| version.split('.').next() != Some("2")) {
+        return Err(format!("S3's event version {} needs a newer release", quoted(&version)));
     }
+    // An event written by hand may have no name.
+    let name = record.event_name.as_deref().unwrap_or("ObjectCreated").trim_start_matches("s3:");
+    let change = match name.split_once(':').unwrap_or((name, "")) {
+        // A restored object can be read now, which makes it new to us.
+        ("ObjectCreated", _) | ("ObjectRestore", "Completed") => ObjectChange::Created,
+        ("ObjectRemoved" | "LifecycleExpiration", _) => ObjectChange::Removed,
+        _ => return Ok(None),
+    };
+    let mut object = record.s3.object;
+    object.key = object.key.as_deref().map(form_decode).transpose()?;
+    object_event(&record.s3.bucket, object, change, Some(record.event_time)).map(Some)
 }
 
-fn event_bridge_change(detail_type: &str) -> Result<Option<ObjectChange>, Reason> {
-    match detail_type {
-        "Object Created" | "Object Restore Completed" => Ok(Some(ObjectChange::Created)),
-        "Object Deleted" => Ok(Some(ObjectChange::Removed)),
-        other if other.starts_with("Object ") => Ok(None),
-        other => Err(format!("the EventBridge event {} is not one of S3's object events", quoted(other))),
-    }
+/// Unlike the other senders, EventBridge does not encode the key.
+fn from_event_bridge(event: EventBridgeEvent<S3Detail>) -> Result<Option<ObjectEvent>, Reason> {
+    let change = match event.detail_type.as_str() {
+        "Object Created" | "Object Restore Completed" => ObjectChange::Created,
+        "Object Deleted" => ObjectChange::Removed,
+        other if other.starts_with("Object ") => return Ok(None),
+        other => {
+            return Err(format!("the EventBridge event {} is not one of S3's object events", quoted(other)));
+        }
+    };
+    object_event(&event.detail.bucket, event.detail.object, change, event.time).map(Some)
 }
 
-fn object(
-    entity: Option<&Entity>,
+fn from_batch_task(BatchTask { task, s3_bucket }: BatchTask) -> Result<ObjectEvent, Reason> {
+    let from_arn = task.s3_bucket_arn.as_deref().and_then(|arn| arn.rsplit(':').next());
+    let key = task.s3_key.as_deref().map(form_decode).transpose()?;
+    Ok(ObjectEvent::created(path(s3_bucket.as_deref().or(from_arn), key)?, None))
+}
+
+fn object_event(
+    bucket: &S3Bucket,
+    object: S3Object,
     change: ObjectChange,
-    time: Option<&str>,
-    decode: fn(&str) -> Result<String, Reason>,
+    time: Option<DateTime<Utc>>,
 ) -> Result<ObjectEvent, Reason> {
-    let bucket = entity.and_then(|entity| entity.bucket.as_ref()?.name.as_deref());
-    let object = entity.and_then(|entity| entity.object.as_ref());
-    Ok(ObjectEvent {
-        path: path(bucket, object.and_then(|object| object.key.as_deref()).map(decode).transpose()?)?,
-        change,
-        size: object.and_then(|object| object.size?.get().parse().ok()),
-        time_ms: time
-            .and_then(|time| Some(chrono::DateTime::parse_from_rfc3339(time).ok()?.timestamp_millis())),
-    })
+    let mut event = ObjectEvent::created(path(bucket.name.as_deref(), object.key)?, None);
+    event.change = change;
+    event.size = object.size.and_then(|size| size.try_into().ok());
+    // A record without a time has the default, which is the epoch.
+    event.time_ms = time.map(|time| time.timestamp_millis()).filter(|&time| time != 0);
+    Ok(event)
 }
 
 fn path(bucket: Option<&str>, key: Option<String>) -> Result<S3Path, Reason> {

@@ -11,16 +11,18 @@ use serde_json::value::RawValue;
 use tokio::time::Instant;
 
 use super::{
-    log, metrics, records,
+    log::ReportLog,
+    metrics, report_lines,
     settings::{ConfigText, Settings},
 };
 use crate::{
     aws,
-    catalog::{Athena, DryRun, Glue},
+    catalog::DryRun,
     config::{Config, DeleteRule},
-    event::Invocation,
+    connect,
+    event::{Invocation, InvocationError},
     pipeline::{FollowUps, Registrar, Services},
-    queue::{Memory, Queue, Sqs},
+    queue::Memory,
     store::{self, S3},
 };
 
@@ -36,12 +38,11 @@ impl Function {
     pub async fn start(settings: Settings) -> anyhow::Result<Self> {
         let sdk = aws::load(None, None).await;
         // Lambda gives the start more processor time than it gives an invocation.
-        if sdk.endpoint_url().is_none() {
-            aws::load_root_certificates();
-        }
-        let store = Arc::new(S3::new(&sdk));
+        aws::load_root_certificates();
         let (origin, toml) = match &settings.config {
-            ConfigText::At(location) => (location.as_str(), &store::read_text(location, &*store).await?),
+            ConfigText::At(location) => {
+                (location.as_str(), &store::read_text(location, &S3::new(&sdk)).await?)
+            }
             ConfigText::Inline(toml) if toml.is_empty() => ("REGISTRAR_DATABASE", toml),
             ConfigText::Inline(toml) => ("REGISTRAR_CONFIG_TOML", toml),
         };
@@ -51,25 +52,23 @@ impl Function {
             .iter()
             .chain([config.default_source()])
             .any(|source| source.on_delete == DeleteRule::Delete);
-        if deletes && settings.queue_url.is_none() {
+        if deletes && settings.queues.work.is_none() {
             bail!(
                 "on_delete = \"delete\" waits out its grace period on the function's queue; set REGISTRAR_QUEUE_URL"
             );
         }
 
-        let glue = Arc::new(Glue::new(&sdk, config.catalog_id.clone()));
-        let mut services = Services::new(store, glue.clone());
-        let dry_run = settings.dry_run.then(|| (Arc::new(DryRun::new(glue)), Arc::new(Memory::new())));
-        if let Some((catalog, queue)) = &dry_run {
-            services.catalog = catalog.clone();
+        let mut services = connect::aws(&sdk, &config, &settings.queues);
+        if settings.queues.work.is_none() {
+            services.follow_ups = FollowUps::NextEvent;
+        }
+        let mut dry_run = None;
+        if settings.dry_run {
+            let (catalog, queue) = (Arc::new(DryRun::new(services.catalog)), Arc::new(Memory::new()));
+            services = Services::new(Arc::new(store::DryRun::new(services.store)), catalog.clone());
             services.follow_ups = FollowUps::Queue(queue.clone());
             services.held_queue = Some(queue.clone());
-        } else {
-            let queue = |url| Arc::new(Sqs::new(&sdk, url)) as Arc<dyn Queue>;
-            services.athena = Some(Arc::new(Athena::new(&sdk, config.athena.clone())));
-            services.follow_ups =
-                settings.queue_url.map(queue).map_or(FollowUps::NextEvent, FollowUps::Queue);
-            services.held_queue = settings.held_queue_url.map(queue);
+            dry_run = Some((catalog, queue));
         }
         Ok(Self { registrar: Registrar::new(config, services), dry_run })
     }
@@ -79,7 +78,7 @@ impl Function {
         &self,
         payload: Box<RawValue>,
         context: &Context,
-    ) -> Result<serde_json::Value, String> {
+    ) -> Result<serde_json::Value, InvocationError> {
         let started = Instant::now();
         let left = context.deadline().duration_since(SystemTime::now()).unwrap_or_default();
         let invocation = Invocation::parse(payload.get());
@@ -97,9 +96,10 @@ impl Function {
             queue.drain();
         }
         let dry_run = self.dry_run.is_some();
-        records::write(&report, &invocation.messages, &dispositions, dry_run);
+        let mut log = ReportLog::new(&context.request_id, dry_run);
+        report_lines::write(&mut log, &report, &invocation.messages, &dispositions);
         let now_ms = (self.registrar.services().clock)();
-        log::write_line(&metrics::document(&report, &context.env_config.function_name, now_ms, dry_run));
+        log.document(&metrics::document(&report, &context.env_config.function_name, now_ms, dry_run));
         invocation.reply(&dispositions)
     }
 }

@@ -1,51 +1,20 @@
-//! Tracing events as JSON lines on standard output, written in blocks.
+//! The function's log: JSON lines on standard output.
+//!
+//! Diagnostics are `tracing` events, in `tracing-subscriber`'s format. The lines of a report and the metrics have
+//! nested fields, which `tracing` would turn into strings that CloudWatch cannot query, so they are serialized.
 
-use std::{
-    fmt,
-    io::{self, Write},
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::io::{self, BufWriter, StdoutLock, Write};
 
 use chrono::{SecondsFormat, Utc};
 use serde::Serialize;
-use tracing::{
-    Event, Level, Subscriber,
-    field::{Field, Visit},
-    level_filters::LevelFilter,
-};
-use tracing_subscriber::{
-    Layer,
-    filter::Targets,
-    layer::{Context, SubscriberExt},
-};
+use tracing::{Level, level_filters::LevelFilter};
+use tracing_subscriber::{filter::Targets, fmt, layer::SubscriberExt};
 
-/// An event's field of this name holds a JSON object, whose members join the line's own. The formatter in
-/// `tracing-subscriber` would make a string of it, which CloudWatch cannot query by field.
-const MEMBERS: &str = "members";
-const BLOCK_BYTES: usize = 64 << 10;
-
-static PENDING: Mutex<Pending> = Mutex::new(Pending { request_id: String::new(), bytes: Vec::new() });
-
-struct Pending {
-    request_id: String,
-    bytes: Vec<u8>,
-}
-
-impl Pending {
-    fn lock() -> MutexGuard<'static, Self> {
-        PENDING.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn flush(&mut self) {
-        // There is nowhere left to report a failure to log.
-        let _ = io::stdout().write_all(&self.bytes);
-        self.bytes.clear();
-    }
-}
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// Logs at the level that the function's logging configuration names. Libraries log only warnings, since
 /// their lower levels show whole requests.
-pub(super) fn install() {
+pub fn install() {
     let level = match std::env::var("AWS_LAMBDA_LOG_LEVEL").unwrap_or_default().as_str() {
         "" => LevelFilter::INFO,
         "FATAL" => LevelFilter::ERROR,
@@ -54,88 +23,61 @@ pub(super) fn install() {
     let filter = Targets::new()
         .with_default(level.min(LevelFilter::WARN))
         .with_target(env!("CARGO_CRATE_NAME"), level);
-    let _ =
-        tracing::subscriber::set_global_default(tracing_subscriber::registry().with(JsonLines).with(filter));
+    let format = fmt::layer().json().flatten_event(true).with_span_list(false).with_target(false);
+    // This fails only if the embedding program has a subscriber of its own, which then gets the events.
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(format).with(filter));
 }
 
-pub(super) fn set_request(id: &str) {
-    id.clone_into(&mut Pending::lock().request_id);
+/// Writes the lines about one invocation in blocks, and the last block when it is dropped.
+pub struct ReportLog<'a> {
+    output: BufWriter<StdoutLock<'static>>,
+    timestamp: String,
+    request_id: &'a str,
+    dry_run: bool,
 }
 
-/// Writes a line whatever the level.
-pub(super) fn write_line(line: &impl Serialize) {
-    let bytes = &mut Pending::lock().bytes;
-    push_json(bytes, line);
-    bytes.push(b'\n');
+/// Lambda filters by `level` and orders by `timestamp`.
+#[derive(Serialize)]
+struct Line<'a, T> {
+    timestamp: &'a str,
+    level: &'a str,
+    message: &'a str,
+    #[serde(flatten)]
+    fields: T,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    dry_run: bool,
+    #[serde(rename = "requestId")]
+    request_id: &'a str,
 }
 
-pub(super) fn flush() {
-    Pending::lock().flush();
-}
-
-fn push_json(bytes: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
-    let _ = serde_json::to_writer(bytes, value);
-}
-
-struct JsonLines;
-
-impl<S: Subscriber> Layer<S> for JsonLines {
-    fn on_event(&self, event: &Event, _: Context<S>) {
-        let level = *event.metadata().level();
-        let mut line = Line(Vec::with_capacity(512));
-        let _ =
-            write!(line.0, r#"{{"timestamp":"{}""#, Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true));
-        line.member("level", level.as_str());
-        event.record(&mut line);
-
-        let mut pending = Pending::lock();
-        if !pending.request_id.is_empty() {
-            line.member("requestId", &pending.request_id);
-        }
-        pending.bytes.extend(line.0);
-        pending.bytes.extend(b"}\n");
-        // An error or a debugging line may be the last thing that the process has time to say.
-        if pending.bytes.len() >= BLOCK_BYTES || !matches!(level, Level::INFO | Level::WARN) {
-            pending.flush();
-        }
-    }
-}
-
-struct Line(Vec<u8>);
-
-impl Line {
-    fn member(&mut self, name: &str, value: &(impl Serialize + ?Sized)) {
-        self.0.push(b',');
-        push_json(&mut self.0, name);
-        self.0.push(b':');
-        push_json(&mut self.0, value);
-    }
-}
-
-impl Visit for Line {
-    fn record_str(&mut self, field: &Field, value: &str) {
-        match value.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            Some(members) if field.name() == MEMBERS => {
-                self.0.push(b',');
-                self.0.extend(members.as_bytes());
-            }
-            _ => self.member(field.name(), value),
+impl<'a> ReportLog<'a> {
+    pub fn new(request_id: &'a str, dry_run: bool) -> Self {
+        let output = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
+        Self {
+            output,
+            timestamp: Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true),
+            request_id,
+            dry_run,
         }
     }
 
-    fn record_bool(&mut self, field: &Field, value: bool) {
-        self.member(field.name(), &value);
+    /// Writes a line with the members of `fields`, if its level is enabled.
+    pub fn line(&mut self, level: Level, message: &str, fields: impl Serialize) {
+        if level <= LevelFilter::current() {
+            let Self { output, timestamp, request_id, dry_run } = self;
+            let level = level.as_str();
+            write_json(output, &Line { timestamp, level, message, fields, dry_run: *dry_run, request_id });
+        }
     }
 
-    fn record_i64(&mut self, field: &Field, value: i64) {
-        self.member(field.name(), &value);
+    /// Writes a document as it is, whatever the level.
+    pub fn document(&mut self, document: &impl Serialize) {
+        write_json(&mut self.output, document);
     }
+}
 
-    fn record_u64(&mut self, field: &Field, value: u64) {
-        self.member(field.name(), &value);
-    }
-
-    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        self.member(field.name(), &format_args!("{value:?}"));
-    }
+fn write_json(output: &mut impl Write, value: &impl Serialize) {
+    // There is nowhere left to report a failure to log.
+    let _ = serde_json::to_writer(&mut *output, value);
+    let _ = output.write_all(b"\n");
 }

@@ -2,12 +2,13 @@
 
 use anyhow::{Result, bail};
 
+use crate::connect::QueueUrls;
+
 #[derive(Debug, PartialEq)]
 pub(super) struct Settings {
     pub database: Option<String>,
     pub config: ConfigText,
-    pub queue_url: Option<String>,
-    pub held_queue_url: Option<String>,
+    pub queues: QueueUrls,
     pub dry_run: bool,
 }
 
@@ -37,13 +38,17 @@ impl Settings {
             Some("true" | "1" | "yes" | "on") => true,
             Some(other) => bail!("REGISTRAR_DRY_RUN is {other:?}; use true or false"),
         };
-        let (queue_url, held_queue_url) = (word("REGISTRAR_QUEUE_URL"), word("REGISTRAR_HELD_QUEUE_URL"));
-        if queue_url.is_some() && queue_url == held_queue_url {
+        let queues = QueueUrls {
+            work: word("REGISTRAR_QUEUE_URL"),
+            held: word("REGISTRAR_HELD_QUEUE_URL"),
+            worker: word("REGISTRAR_WORKER_QUEUE_URL"),
+        };
+        if queues.work.is_some() && queues.work == queues.held {
             bail!(
                 "REGISTRAR_HELD_QUEUE_URL is the function's own queue, so held objects would go round for ever"
             );
         }
-        Ok(Self { database, config, queue_url, held_queue_url, dry_run })
+        Ok(Self { database, config, queues, dry_run })
     }
 }
 
@@ -63,8 +68,7 @@ mod tests {
         let expected = Settings {
             database: Some("lake".into()),
             config: ConfigText::Inline(String::new()),
-            queue_url: None,
-            held_queue_url: None,
+            queues: QueueUrls::default(),
             dry_run: false,
         };
         assert_eq!(read(&[("DATABASE", " lake\n")]).unwrap(), expected);

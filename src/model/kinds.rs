@@ -18,12 +18,19 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Format {
+    /// Apache Parquet.
     Parquet,
+    /// Apache ORC.
     Orc,
+    /// Apache Avro's container files.
     Avro,
+    /// Delimited text, whatever the delimiter.
     Csv,
+    /// JSON records.
     Json,
+    /// CloudTrail's JSON, which has a SerDe of its own.
     CloudTrail,
+    /// XML with an element for each row.
     Xml,
     /// Lines read through a regular expression or a Grok pattern.
     Log,
@@ -40,7 +47,10 @@ impl Format {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 pub enum OpenFormat {
+    /// Apache Iceberg.
     Iceberg,
+    /// Delta Lake.
     Delta,
+    /// Apache Hudi.
     Hudi,
 }

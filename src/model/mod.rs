@@ -2,10 +2,11 @@
 
 mod columns;
 mod kinds;
+pub mod limits;
 mod object;
 mod table;
 
 pub use columns::Columns;
 pub use kinds::{Format, OpenFormat};
-pub use object::{ObjectChange, ObjectEvent, S3Path};
+pub use object::{ObjectChange, ObjectEvent, ParseS3PathError, S3Path};
 pub use table::{Column, Fetched, Parameters, Partition, StorageDescriptor, Table, TableId};

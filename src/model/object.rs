@@ -6,11 +6,14 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct S3Path {
+    /// The name of the bucket.
     pub bucket: String,
+    /// Empty for the bucket itself. The key of a folder ends in a slash.
     pub key: String,
 }
 
 impl S3Path {
+    /// Takes both parts as they are.
     pub fn new(bucket: impl Into<String>, key: impl Into<String>) -> Self {
         Self { bucket: bucket.into(), key: key.into() }
     }
@@ -20,6 +23,7 @@ impl S3Path {
         location.parse().ok().map(Self::into_folder)
     }
 
+    /// Adds the slash that ends a folder, if it is missing.
     pub fn into_folder(mut self) -> Self {
         if !self.key.is_empty() && !self.key.ends_with('/') {
             self.key.push('/');
@@ -27,6 +31,7 @@ impl S3Path {
         self
     }
 
+    /// What follows the last slash, which is nothing for a folder.
     pub fn file_name(&self) -> &str {
         self.key.rsplit('/').next().unwrap_or_default()
     }
@@ -40,6 +45,7 @@ impl S3Path {
         Some(Self::new(&self.bucket, &own[..own.rfind('/').map_or(0, |slash| slash + 1)]))
     }
 
+    /// Appends `rest` to the key, without adding a slash.
     pub fn join(&self, rest: &str) -> Self {
         Self::new(&self.bucket, format!("{}{rest}", self.key))
     }
@@ -56,22 +62,27 @@ impl fmt::Display for S3Path {
     }
 }
 
-impl FromStr for S3Path {
-    type Err = String;
+/// The text is not an `s3://`, `s3a://` or `s3n://` URI with a bucket.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not of the form s3://bucket/key")]
+pub struct ParseS3PathError(String);
 
-    fn from_str(uri: &str) -> Result<Self, String> {
+impl FromStr for S3Path {
+    type Err = ParseS3PathError;
+
+    fn from_str(uri: &str) -> Result<Self, ParseS3PathError> {
         let rest = ["s3://", "s3a://", "s3n://"].iter().find_map(|scheme| uri.strip_prefix(scheme));
         match rest.map(|rest| rest.split_once('/').unwrap_or((rest, ""))) {
             Some((bucket, key)) if !bucket.is_empty() => Ok(Self::new(bucket, key)),
-            _ => Err(format!("{uri:?} is not of the form s3://bucket/key")),
+            _ => Err(ParseS3PathError(uri.to_owned())),
         }
     }
 }
 
 impl TryFrom<String> for S3Path {
-    type Error = String;
+    type Error = ParseS3PathError;
 
-    fn try_from(uri: String) -> Result<Self, String> {
+    fn try_from(uri: String) -> Result<Self, ParseS3PathError> {
         uri.parse()
     }
 }
@@ -82,18 +93,24 @@ impl From<S3Path> for String {
     }
 }
 
+/// What an event says about its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ObjectChange {
+    /// It was written or restored.
     Created,
+    /// It was deleted or has expired.
     Removed,
 }
 
 /// A hint that something happened to an object. The store is asked what is true now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ObjectEvent {
+    /// The object.
     pub path: S3Path,
+    /// What happened to it.
     pub change: ObjectChange,
+    /// In bytes, if the event says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,
     /// When it happened, in milliseconds since the epoch.
@@ -102,10 +119,12 @@ pub struct ObjectEvent {
 }
 
 impl ObjectEvent {
+    /// An event for an object that was written.
     pub fn created(path: S3Path, size: Option<u64>) -> Self {
         Self { path, change: ObjectChange::Created, size, time_ms: None }
     }
 
+    /// An event for an object that was deleted.
     pub fn removed(path: S3Path) -> Self {
         Self { path, change: ObjectChange::Removed, size: None, time_ms: None }
     }

@@ -58,7 +58,7 @@ impl Batcher {
     }
 
     /// Takes the next object in key order, and gives a batch when one is full.
-    pub fn push(&mut self, config: &Config, Listed { path, size }: Listed) -> Option<Batch> {
+    pub fn push(&mut self, config: &Config, Listed { path, size, .. }: Listed) -> Option<Batch> {
         self.batch.listed += 1;
         let placement = layout::place(config, &path);
         let object = ObjectEvent::created(path, Some(size));
@@ -108,7 +108,8 @@ mod tests {
     fn batches(keys: impl IntoIterator<Item = String>, per_partition: usize) -> Vec<Batch> {
         let config = Config::parse("", Some("lake")).unwrap();
         let mut batcher = Batcher::new(NonZeroUsize::new(per_partition));
-        let listed = keys.into_iter().map(|key| Listed { path: S3Path::new("b", key), size: 1 });
+        let listed =
+            keys.into_iter().map(|key| Listed { path: S3Path::new("b", key), size: 1, ..Listed::default() });
         let mut batches: Vec<_> = listed.filter_map(|object| batcher.push(&config, object)).collect();
         batches.push(batcher.finish());
         batches

@@ -84,7 +84,7 @@ impl Lister {
         }
         let is_first = cursor.is_none();
         let Listing { objects, folders, next } =
-            self.store.list(&prefix, ListRequest { shallow, limit: PAGE, cursor }).await?;
+            self.store.list(&prefix, ListRequest { shallow, cursor, ..ListRequest::deep(PAGE) }).await?;
         if !shallow && is_first && next.is_some() && spans_few_folders(&prefix, &objects) {
             return Ok(vec![Step::List { prefix, shallow: true, cursor: None }]);
         }
@@ -159,7 +159,11 @@ mod tests {
                 }
                 match folder {
                     Some(folder) => listing.folders.push(folder),
-                    None => listing.objects.push(Listed { path: S3Path::new("b", key), size: 1 }),
+                    None => listing.objects.push(Listed {
+                        path: S3Path::new("b", key),
+                        size: 1,
+                        ..Listed::default()
+                    }),
                 }
             }
             Ok(listing)

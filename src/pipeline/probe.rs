@@ -59,7 +59,7 @@ impl Batch<'_> {
             .await?
             .files;
         others.retain(|other| other.path != *file.path);
-        let samples = others.iter().map(|Listed { path, size }| {
+        let samples = others.iter().map(|Listed { path, size, .. }| {
             let request =
                 Request { path, size: Some(*size), options: &file.source.reading, likely_format: None };
             self.registrar.sampler.sample(request, &read_hint)

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use super::{MAX_DELAY, Queue, Received};
 use crate::error::Result;
 
-/// Its clock stands still until [`Memory::advance`] moves it.
+/// A queue in memory. Its clock stands still until [`Memory::advance`] moves it.
 #[derive(Debug, Default)]
 pub struct Memory(Mutex<State>);
 
@@ -24,10 +24,12 @@ struct State {
 }
 
 impl Memory {
+    /// An empty queue.
     pub fn new() -> Self {
         Self::default()
     }
 
+    /// Lets time pass, so that delayed and hidden messages become visible.
     pub fn advance(&self, time: Duration) {
         self.state().now += time;
     }

@@ -22,24 +22,26 @@ use crate::{
 const MAX_BATCH_BYTES: usize = 262_144;
 const MAX_HIDING: Duration = Duration::from_secs(12 * 3_600);
 
+/// A standard SQS queue.
 pub struct Sqs {
     sdk: SdkConfig,
     /// Most invocations send nothing, so they need not pay for a client.
     client: OnceLock<Client>,
-    caller: RetryPolicy,
+    retry: RetryPolicy,
     url: String,
 }
 
 impl Sqs {
+    /// Makes no call.
     pub fn new(sdk: &SdkConfig, url: impl Into<String>) -> Self {
-        Self { sdk: sdk.clone(), client: OnceLock::new(), caller: RetryPolicy::new(sdk), url: url.into() }
+        Self { sdk: sdk.clone(), client: OnceLock::new(), retry: RetryPolicy::new(sdk), url: url.into() }
     }
 
     fn client(&self) -> &Client {
         self.client.get_or_init(|| Client::from_conf(aws::bare_config!(aws_sdk_sqs, &self.sdk).build()))
     }
 
-    /// Settles each text, as an entry whose id is its place in the batch. `send` gives the entries that failed.
+    /// Sends each text as an entry whose id is its index in the batch. `send` returns the entries that failed.
     async fn batches<E, F>(
         &self,
         action: &'static str,
@@ -72,7 +74,7 @@ impl Sqs {
             }
         };
         let batches = aws::split(texts, MAX_BATCH, MAX_BATCH_BYTES, String::len);
-        aws::in_batches(batches, |batch| self.caller.each(batch, &attempt)).await
+        aws::in_batches(batches, |batch| aws::send_batch(&self.retry, batch, &attempt)).await
     }
 }
 
@@ -88,7 +90,7 @@ impl Queue for Sqs {
         };
         let send = |entries| async move {
             let call = self.client().send_message_batch().queue_url(&self.url).set_entries(Some(entries));
-            Ok(self.caller.call(ACTION, &self.url, || call.clone().send()).await?.failed)
+            Ok(self.retry.call(ACTION, &self.url, || call.clone().send()).await?.failed)
         };
         self.batches(ACTION, bodies, entry, send).await
     }
@@ -102,7 +104,7 @@ impl Queue for Sqs {
             .visibility_timeout(whole_seconds(hide_for.min(MAX_HIDING)))
             // Without a wait SQS asks only some of its servers, and may answer with nothing.
             .wait_time_seconds(1);
-        let output = self.caller.call("sqs:ReceiveMessage", &self.url, || call.clone().send()).await?;
+        let output = self.retry.call("sqs:ReceiveMessage", &self.url, || call.clone().send()).await?;
         let received = output.messages.into_iter().flatten().filter_map(|message| {
             Some(Received { id: message.message_id?, receipt: message.receipt_handle?, body: message.body? })
         });
@@ -116,7 +118,7 @@ impl Queue for Sqs {
         };
         let send = |entries| async move {
             let call = self.client().delete_message_batch().queue_url(&self.url).set_entries(Some(entries));
-            Ok(self.caller.call(ACTION, &self.url, || call.clone().send()).await?.failed)
+            Ok(self.retry.call(ACTION, &self.url, || call.clone().send()).await?.failed)
         };
         self.batches(ACTION, receipts, entry, send).await.into_iter().collect()
     }
@@ -130,7 +132,7 @@ impl Queue for Sqs {
         let send = |entries| async move {
             let call = self.client().change_message_visibility_batch().queue_url(&self.url);
             let call = call.set_entries(Some(entries));
-            let mut failed = self.caller.call(ACTION, &self.url, || call.clone().send()).await?.failed;
+            let mut failed = self.retry.call(ACTION, &self.url, || call.clone().send()).await?.failed;
             // Its time ran out, so it is visible already.
             failed.retain(|entry| !entry.code.ends_with("MessageNotInflight"));
             Ok(failed)

@@ -23,7 +23,8 @@ pub async fn read_text(location: &str, store: &dyn Store) -> Result<String> {
             }
             chunk.bytes.into()
         }
-        Err(_) => std::fs::read(location).map_err(|error| failure(ErrorKind::Denied, error.to_string()))?,
+        Err(_) => std::fs::read(location)
+            .map_err(|error| failure(ErrorKind::Denied, error.to_string()).with_source(error))?,
     };
     String::from_utf8(bytes).map_err(|_| failure(ErrorKind::Invalid, "the file is not UTF-8 text".to_owned()))
 }

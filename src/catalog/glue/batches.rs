@@ -23,37 +23,51 @@ const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// The values of an item that failed, and why.
 type ItemError = (Option<Vec<String>>, Option<ErrorDetail>);
 
-impl Glue {
-    pub(super) async fn batch_get(&self, id: &TableId, values: &[Vec<String>]) -> Result<Vec<Partition>> {
-        // Glue refuses a whole call for one impossible item, so those go apart or not at all.
+/// The batch calls on one table's partitions.
+pub(super) struct Batches<'a> {
+    glue: &'a Glue,
+    id: &'a TableId,
+}
+
+impl<'t> Batches<'t> {
+    pub fn new(glue: &'t Glue, id: &'t TableId) -> Self {
+        Self { glue, id }
+    }
+
+    pub async fn get(&self, values: &[Vec<String>]) -> Result<Vec<Partition>> {
+        let Self { glue, id } = *self;
+        // Glue refuses a whole call for one impossible item, so invalid values are left out and lists of
+        // different lengths go in different calls.
         let mut wanted: Vec<_> = values.iter().filter(|values| rules::check_values(values).is_ok()).collect();
         wanted.sort_unstable_by_key(|values| (values.len(), *values));
         wanted.dedup();
-        // The table is being read at the same time, and then tells how long the other pages may be.
+        // The page size depends on the table's width. The table is usually being read at the same time, so
+        // it is known once a small first page has come back.
         let (first, rest) =
-            wanted.split_at(if self.page_sizes.knows(id) { 0 } else { wanted.len().min(FIRST_PAGE) });
-        let mut found = self.get_in_pages(id, first).await?;
-        found.extend(self.get_in_pages(id, rest).await?);
+            wanted.split_at(if glue.page_sizes.knows(id) { 0 } else { wanted.len().min(FIRST_PAGE) });
+        let mut found = self.get_in_pages(first).await?;
+        found.extend(self.get_in_pages(rest).await?);
         Ok(found)
     }
 
-    async fn get_in_pages(&self, id: &TableId, sorted: &[&Vec<String>]) -> Result<Vec<Partition>> {
-        let page_size = self.page_sizes.of(id);
+    async fn get_in_pages(&self, sorted: &[&Vec<String>]) -> Result<Vec<Partition>> {
+        let page_size = self.glue.page_sizes.of(self.id);
         let pages: Vec<_> =
             sorted.chunk_by(|a, b| a.len() == b.len()).flat_map(|alike| alike.chunks(page_size)).collect();
-        let found = aws::in_batches(pages, |page| async move { vec![self.get(id, page).await] }).await;
+        let found = aws::in_batches(pages, |page| async move { vec![self.get_page(page).await] }).await;
         Ok(found.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    async fn get(&self, id: &TableId, values: &[&Vec<String>]) -> Result<Vec<Partition>> {
+    async fn get_page(&self, values: &[&Vec<String>]) -> Result<Vec<Partition>> {
         const ACTION: &str = "glue:BatchGetPartition";
+        let Self { glue, id } = *self;
         let keys = values.iter().map(|values| convert::value_list(values));
         let mut keys = keys.collect::<Result<Vec<_>, _>>().map_err(invalid(ACTION, id))?;
-        let (mut found, mut pauses) = (Vec::new(), self.caller.pauses());
+        let (mut found, mut backoff) = (Vec::new(), glue.retry.backoff());
         while !keys.is_empty() {
-            let call = request!(self, batch_get_partition, &id.database).table_name(&id.name);
+            let call = request!(glue, batch_get_partition, &id.database).table_name(&id.name);
             let send = || call.clone().set_partitions_to_get(Some(keys.clone())).send();
-            let output = match self.caller.call(ACTION, id, send).await {
+            let output = match glue.retry.call(ACTION, id, send).await {
                 // The table has more keys than this, or fewer, so none of these partitions exists.
                 Err(error)
                     if error.kind == ErrorKind::Invalid && error.detail.contains("number of partition") =>
@@ -65,34 +79,36 @@ impl Glue {
             found.extend(convert::partitions(output.partitions));
             let unprocessed = output.unprocessed_keys.unwrap_or_default();
             if unprocessed.len() < keys.len() {
-                pauses = self.caller.pauses();
+                backoff = glue.retry.backoff();
             } else {
                 let stuck =
                     || Error::new(ErrorKind::Transient, ACTION, id, "Glue keeps leaving keys unprocessed");
-                sleep(pauses.next().ok_or_else(stuck)?).await;
+                sleep(backoff.next().ok_or_else(stuck)?).await;
             }
             keys = unprocessed;
         }
         Ok(found)
     }
 
-    pub(super) async fn batch_create(&self, id: &TableId, partitions: &[Partition]) -> Vec<Result<()>> {
+    pub async fn create(&self, partitions: &[Partition]) -> Vec<Result<()>> {
         const ACTION: &str = "glue:BatchCreatePartition";
+        let Self { glue, id } = *self;
         let send = |inputs| async move {
-            let call = request!(self, batch_create_partition, &id.database).table_name(&id.name);
+            let call = request!(glue, batch_create_partition, &id.database).table_name(&id.name);
             let call = call.set_partition_input_list(Some(inputs));
-            Ok(item_errors(self.caller.call(ACTION, id, || call.clone().send()).await?.errors))
+            Ok(item_errors(glue.retry.call(ACTION, id, || call.clone().send()).await?.errors))
         };
         let batches = aws::split(partitions, MAX_WRITES, MAX_REQUEST_BYTES, request_bytes);
-        self.write(ACTION, id, batches, |partition| &partition.values, convert::partition_input, send).await
+        self.write(ACTION, batches, |partition| &partition.values, convert::partition_input, send).await
     }
 
-    pub(super) async fn batch_update(&self, id: &TableId, partitions: &[Partition]) -> Vec<Result<()>> {
+    pub async fn update(&self, partitions: &[Partition]) -> Vec<Result<()>> {
         const ACTION: &str = "glue:BatchUpdatePartition";
+        let Self { glue, id } = *self;
         let send = |entries| async move {
-            let call = request!(self, batch_update_partition, &id.database).table_name(&id.name);
+            let call = request!(glue, batch_update_partition, &id.database).table_name(&id.name);
             let call = call.set_entries(Some(entries));
-            let errors = self.caller.call(ACTION, id, || call.clone().send()).await?.errors;
+            let errors = glue.retry.call(ACTION, id, || call.clone().send()).await?.errors;
             Ok(errors
                 .into_iter()
                 .flatten()
@@ -100,28 +116,28 @@ impl Glue {
                 .collect())
         };
         let batches = aws::split(partitions, MAX_WRITES, MAX_REQUEST_BYTES, request_bytes);
-        self.write(ACTION, id, batches, |partition| &partition.values, convert::update_entry, send).await
+        self.write(ACTION, batches, |partition| &partition.values, convert::update_entry, send).await
     }
 
-    pub(super) async fn batch_delete(&self, id: &TableId, values: &[Vec<String>]) -> Vec<Result<()>> {
+    pub async fn delete(&self, values: &[Vec<String>]) -> Vec<Result<()>> {
         const ACTION: &str = "glue:BatchDeletePartition";
+        let Self { glue, id } = *self;
         let send = |keys| async move {
-            let call = request!(self, batch_delete_partition, &id.database).table_name(&id.name);
+            let call = request!(glue, batch_delete_partition, &id.database).table_name(&id.name);
             let call = call.set_partitions_to_delete(Some(keys));
-            let mut errors = item_errors(self.caller.call(ACTION, id, || call.clone().send()).await?.errors);
+            let mut errors = item_errors(glue.retry.call(ACTION, id, || call.clone().send()).await?.errors);
             errors.retain(|(_, why)| {
                 why.as_ref().and_then(ErrorDetail::error_code) != Some("EntityNotFoundException")
             });
             Ok(errors)
         };
         let batches = values.chunks(MAX_DELETES).collect();
-        self.write(ACTION, id, batches, |values| values, |values| convert::value_list(values), send).await
+        self.write(ACTION, batches, |values| values, |values| convert::value_list(values), send).await
     }
 
     async fn write<'a, I, Input, F>(
         &self,
         action: &'static str,
-        id: &TableId,
         batches: Vec<&'a [I]>,
         values: fn(&I) -> &Vec<String>,
         input: fn(&I) -> Result<Input, String>,
@@ -130,6 +146,7 @@ impl Glue {
     where
         F: Future<Output = Result<Vec<ItemError>>>,
     {
+        let Self { glue, id } = *self;
         let attempt = |items: Vec<&'a I>| {
             let answer = items.iter().map(|item| input(item)).collect::<Result<_, _>>().map(&send);
             async move {
@@ -152,7 +169,7 @@ impl Glue {
                 Ok(results)
             }
         };
-        aws::in_batches(batches, |batch| self.caller.each(batch, &attempt)).await
+        aws::in_batches(batches, |batch| aws::send_batch(&glue.retry, batch, &attempt)).await
     }
 }
 

@@ -27,6 +27,8 @@ struct PartitionRest {
 }
 
 pub(super) fn table(mut table: glue::Table, database: &str) -> Table {
+    let bucketed =
+        table.storage_descriptor.as_ref().is_some_and(|descriptor| descriptor.number_of_buckets > 0);
     let descriptor = table.storage_descriptor.take().map(descriptor).unwrap_or_default();
     Table {
         // Behind a link to a database, a table gives the name of the database that it really is in.
@@ -35,6 +37,8 @@ pub(super) fn table(mut table: glue::Table, database: &str) -> Table {
         partition_keys: columns(table.partition_keys.take()),
         parameters: parameters(table.parameters.take()),
         version: table.version_id.take(),
+        bucketed,
+        lake_formation: table.is_registered_with_lake_formation,
         fetched: Fetched::new(TableRest { table, descriptor: descriptor.fetched.clone() }),
         descriptor,
     }

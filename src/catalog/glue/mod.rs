@@ -10,7 +10,7 @@ use aws_sdk_glue::{
     types::{DatabaseInput, PartitionIndexStatus},
 };
 
-use self::page_sizes::PageSizes;
+use self::{batches::Batches, page_sizes::PageSizes};
 use super::{Catalog, Page};
 use crate::{
     aws::{self, RetryPolicy, SdkConfig},
@@ -18,9 +18,10 @@ use crate::{
     model::{Partition, Table, TableId},
 };
 
+/// The AWS Glue Data Catalog. An update keeps the fields of a definition that the model lacks.
 pub struct Glue {
     client: Client,
-    caller: RetryPolicy,
+    retry: RetryPolicy,
     catalog_id: Option<String>,
     page_sizes: PageSizes,
 }
@@ -37,7 +38,7 @@ impl Glue {
     /// Without `catalog_id`, the catalog of the caller's own account.
     pub fn new(sdk: &SdkConfig, catalog_id: Option<String>) -> Self {
         let client = Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build());
-        Self { client, caller: RetryPolicy::new(sdk), catalog_id, page_sizes: PageSizes::default() }
+        Self { client, retry: RetryPolicy::new(sdk), catalog_id, page_sizes: PageSizes::default() }
     }
 }
 
@@ -45,7 +46,7 @@ fn invalid(action: &'static str, id: &TableId) -> impl Fn(String) -> Error {
     move |reason| Error::new(ErrorKind::Invalid, action, id, reason)
 }
 
-fn unless_there<T>(created: Result<T>) -> Result<()> {
+fn unless_exists<T>(created: Result<T>) -> Result<()> {
     match created {
         Err(error) if error.kind != ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
@@ -60,7 +61,7 @@ fn page<T>(items: impl Iterator<Item = T>, next: Option<String>) -> Page<T> {
 impl Catalog for Glue {
     async fn table(&self, id: &TableId) -> Result<Option<Table>> {
         let send = || request!(self, get_table, &id.database).name(&id.name).send();
-        match self.caller.call("glue:GetTable", id, send).await {
+        match self.retry.call("glue:GetTable", id, send).await {
             Ok(output) => {
                 let table = output.table.map(|table| convert::table(table, &id.database));
                 Ok(table.inspect(|table| self.page_sizes.learn(id, &table.descriptor)))
@@ -72,7 +73,7 @@ impl Catalog for Glue {
 
     async fn tables(&self, database: &str, cursor: Option<String>) -> Result<Page<Table>> {
         let send = || request!(self, get_tables, database).set_next_token(cursor.clone()).send();
-        let output = self.caller.call("glue:GetTables", &database, send).await?;
+        let output = self.retry.call("glue:GetTables", &database, send).await?;
         let tables = output.table_list.into_iter().flatten().map(|table| convert::table(table, database));
         Ok(page(tables, output.next_token))
     }
@@ -80,17 +81,16 @@ impl Catalog for Glue {
     async fn create_database(&self, name: &str) -> Result<()> {
         let call = self.client.create_database().set_catalog_id(self.catalog_id.clone());
         let call = call.set_database_input(DatabaseInput::builder().name(name).build().ok());
-        unless_there(self.caller.call("glue:CreateDatabase", &name, || call.clone().send()).await)
+        unless_exists(self.retry.call("glue:CreateDatabase", &name, || call.clone().send()).await)
     }
 
     async fn create_table(&self, table: &Table, index: bool) -> Result<()> {
         const ACTION: &str = "glue:CreateTable";
+        let index = if index { convert::partition_index(table) } else { None };
         let call = request!(self, create_table, &table.id.database)
             .table_input(convert::table_input(table).map_err(invalid(ACTION, &table.id))?)
-            .set_partition_indexes(
-                convert::partition_index(table).filter(|_| index).map(|index| vec![index]),
-            );
-        self.caller.call(ACTION, &table.id, || call.clone().send()).await.map(drop)
+            .set_partition_indexes(index.map(|index| vec![index]));
+        self.retry.call(ACTION, &table.id, || call.clone().send()).await.map(drop)
     }
 
     async fn update_table(&self, table: &Table) -> Result<()> {
@@ -109,11 +109,19 @@ impl Catalog for Glue {
         let call = request!(self, update_table, &table.id.database)
             .table_input(input.map_err(invalid(ACTION, &table.id))?)
             .set_version_id(table.version.clone());
-        self.caller.call(ACTION, &table.id, || call.clone().send()).await.map(drop)
+        self.retry.call(ACTION, &table.id, || call.clone().send()).await.map(drop)
+    }
+
+    async fn delete_table(&self, id: &TableId) -> Result<()> {
+        let send = || request!(self, delete_table, &id.database).name(&id.name).send();
+        match self.retry.call("glue:DeleteTable", id, send).await {
+            Err(error) if error.kind != ErrorKind::NotFound => Err(error),
+            _ => Ok(()),
+        }
     }
 
     async fn partitions(&self, id: &TableId, values: &[Vec<String>]) -> Result<Vec<Partition>> {
-        self.batch_get(id, values).await
+        Batches::new(self, id).get(values).await
     }
 
     async fn scan_partitions(
@@ -126,25 +134,25 @@ impl Catalog for Glue {
             .table_name(&id.name)
             .max_results(limit.clamp(1, self.page_sizes.of(id)) as i32)
             .set_next_token(cursor);
-        let output = self.caller.call("glue:GetPartitions", id, || call.clone().send()).await?;
+        let output = self.retry.call("glue:GetPartitions", id, || call.clone().send()).await?;
         Ok(page(convert::partitions(output.partitions).into_iter(), output.next_token))
     }
 
     async fn create_partitions(&self, id: &TableId, partitions: &[Partition]) -> Vec<Result<()>> {
-        self.batch_create(id, partitions).await
+        Batches::new(self, id).create(partitions).await
     }
 
     async fn update_partitions(&self, id: &TableId, partitions: &[Partition]) -> Vec<Result<()>> {
-        self.batch_update(id, partitions).await
+        Batches::new(self, id).update(partitions).await
     }
 
     async fn delete_partitions(&self, id: &TableId, values: &[Vec<String>]) -> Vec<Result<()>> {
-        self.batch_delete(id, values).await
+        Batches::new(self, id).delete(values).await
     }
 
     async fn has_partition_index(&self, id: &TableId) -> Result<bool> {
         let send = || request!(self, get_partition_indexes, &id.database).table_name(&id.name).send();
-        let output = self.caller.call("glue:GetPartitionIndexes", id, send).await?;
+        let output = self.retry.call("glue:GetPartitionIndexes", id, send).await?;
         let mut states = output.partition_index_descriptor_list().iter().map(|index| &index.index_status);
         Ok(states.any(|state| matches!(state, PartitionIndexStatus::Active | PartitionIndexStatus::Creating))
             || self.table(id).await?.is_none_or(|table| convert::partition_index(&table).is_none()))
@@ -154,6 +162,6 @@ impl Catalog for Glue {
         let (id, Some(index)) = (&table.id, convert::partition_index(table)) else { return Ok(()) };
         let call =
             request!(self, create_partition_index, &id.database).table_name(&id.name).partition_index(index);
-        unless_there(self.caller.call("glue:CreatePartitionIndex", id, || call.clone().send()).await)
+        unless_exists(self.retry.call("glue:CreatePartitionIndex", id, || call.clone().send()).await)
     }
 }

@@ -28,7 +28,7 @@ const FORMAT: i32 = 1;
 const APPLICATION: i32 = 0x5052_6567;
 const WAIT_FOR_OTHER_WRITERS: Duration = Duration::from_secs(60);
 
-/// Every call is one transaction, so several processes may share a file.
+/// A catalog in one SQLite file. Every call is one transaction, so several processes may share the file.
 pub struct Sqlite(Mutex<Connection>);
 
 impl Sqlite {
@@ -38,6 +38,7 @@ impl Sqlite {
         Self::prepare(Connection::open(path)).map_err(|failure| error("open", path.display(), failure))
     }
 
+    /// An empty catalog that is gone when it is dropped.
     pub fn in_memory() -> Result<Self> {
         Self::prepare(Connection::open_in_memory()).map_err(|failure| error("open", "memory", failure))
     }
@@ -104,17 +105,20 @@ fn is_blank(connection: &Connection) -> Result<bool, Failure> {
 }
 
 fn error(action: &'static str, resource: impl Display, failure: Failure) -> Error {
-    let (kind, detail) = match failure {
-        Failure::Refused(kind, detail) => (kind, detail),
-        Failure::Json(error) => (ErrorKind::Denied, format!("the catalog file is damaged: {error}")),
-        Failure::Sqlite(error) => match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                (ErrorKind::Transient, error.to_string())
-            }
-            _ => (ErrorKind::Denied, error.to_string()),
-        },
-    };
-    Error::new(kind, action, resource, detail)
+    let error = |kind, detail: String| Error::new(kind, action, resource, detail);
+    match failure {
+        Failure::Refused(kind, detail) => error(kind, detail),
+        Failure::Json(source) => {
+            error(ErrorKind::Denied, format!("the catalog file is damaged: {source}")).with_source(source)
+        }
+        Failure::Sqlite(source) => {
+            let kind = match source.sqlite_error_code() {
+                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => ErrorKind::Transient,
+                _ => ErrorKind::Denied,
+            };
+            error(kind, source.to_string()).with_source(source)
+        }
+    }
 }
 
 #[async_trait]
@@ -137,6 +141,10 @@ impl Catalog for Sqlite {
 
     async fn update_table(&self, table: &Table) -> Result<()> {
         self.transact(Immediate, "update table", &table.id, |rows| rows.update_table(table))
+    }
+
+    async fn delete_table(&self, id: &TableId) -> Result<()> {
+        self.transact(Immediate, "delete table", id, |rows| rows.delete_table(id))
     }
 
     async fn partitions(&self, id: &TableId, values: &[Vec<String>]) -> Result<Vec<Partition>> {

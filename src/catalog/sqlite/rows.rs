@@ -10,7 +10,7 @@ use crate::{
     model::{Partition, StorageDescriptor, Table, TableId},
 };
 
-const TABLES_A_PAGE: usize = 100;
+const TABLES_PER_PAGE: usize = 100;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
@@ -48,9 +48,9 @@ impl Rows<'_> {
         let mut select = self.0.prepare_cached(
             "SELECT definition, version FROM tables WHERE database = ? AND name > ? ORDER BY name LIMIT ?",
         )?;
-        let from = params![database, cursor.unwrap_or_default(), TABLES_A_PAGE as i64];
+        let from = params![database, cursor.unwrap_or_default(), TABLES_PER_PAGE as i64];
         let items = select.query_and_then(from, table_from)?.collect::<Result<Vec<_>>>()?;
-        Ok(Page { next: items.get(TABLES_A_PAGE - 1).map(|last| last.id.name.clone()), items })
+        Ok(Page { next: items.get(TABLES_PER_PAGE - 1).map(|last| last.id.name.clone()), items })
     }
 
     pub fn create_database(&self, name: &str) -> Result<()> {
@@ -88,6 +88,16 @@ impl Rows<'_> {
             0 => Err(refused(ErrorKind::Conflict, "the table has changed since it was read")),
             _ => Ok(()),
         }
+    }
+
+    pub fn delete_table(&self, id: &TableId) -> Result<()> {
+        let TableId { database, name } = &rules::lower_id(id);
+        // Foreign keys are enforced only where SQLite was built so, and a new table may get this row's id.
+        let partitions = "DELETE FROM partitions \
+                          WHERE table_id IN (SELECT id FROM tables WHERE database = ? AND name = ?)";
+        self.0.execute(partitions, [database, name])?;
+        self.0.execute("DELETE FROM tables WHERE database = ? AND name = ?", [database, name])?;
+        Ok(())
     }
 
     pub fn partitions(&self, id: &TableId, values: &[Vec<String>]) -> Result<Vec<Partition>> {

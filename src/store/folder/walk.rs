@@ -8,7 +8,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use super::{MAX_PAGE, is_absent, is_plain_name};
+use super::{MAX_PAGE, is_absent, is_plain_name, write::HIDDEN_FOLDER};
 use crate::model::S3Path;
 
 /// About 50 MB of names.
@@ -70,12 +70,19 @@ impl Walk {
     }
 
     fn enter(&mut self, folder: String, start: &str) -> io::Result<()> {
-        let after = self.last_key.strip_prefix(&folder).unwrap_or_default();
+        let after = match self.last_key.strip_prefix(&folder) {
+            Some(after) => after,
+            None if self.last_key > folder => return Ok(()),
+            None => "",
+        };
         let is_to_come =
             |name: &str| name > after || !self.shallow && name.ends_with('/') && after.starts_with(name);
         let mut names = Vec::new();
         for name in names_in(&self.bucket.join(&folder))? {
-            names.extend(Some(name?).filter(|name| name.starts_with(start) && is_to_come(name)));
+            let name = name?;
+            if name.starts_with(start) && is_to_come(&name) {
+                names.push(name);
+            }
         }
         names.sort_unstable_by(|a, b| b.cmp(a));
         self.open.push((folder, names));
@@ -109,7 +116,7 @@ fn names_in(dir: &Path) -> io::Result<impl Iterator<Item = io::Result<Box<str>>>
 
 /// `None` for what no key can name: a device, a name that is not UTF-8, a link to nowhere or into a loop.
 fn name_of(entry: &DirEntry) -> Option<Box<str>> {
-    let mut name = entry.file_name().into_string().ok()?;
+    let mut name = entry.file_name().into_string().ok().filter(|name| name != HIDDEN_FOLDER)?;
     let mut kind = entry.file_type().ok()?;
     if kind.is_symlink() {
         let (link, target) = (entry.path(), entry.path().canonicalize().ok()?);

@@ -1,5 +1,5 @@
 use partition_registrar::{
-    event::{Content, Disposition, Envelope, Invocation},
+    event::{Content, Disposition, Envelope, Invocation, InvocationError},
     internals::message::{Cascade, FollowUp, Held, OwnMessage},
     model::{ObjectEvent, TableId},
 };
@@ -165,7 +165,7 @@ fn each_invoker_gets_the_reply_that_it_expects() {
     };
     assert_eq!(reply(notification("k"), &[&Disposition::Done]), Ok(json!({})));
     assert_eq!(reply(notification("k"), &[&held]), Ok(json!({"held": "why"})));
-    assert_eq!(reply(notification("k"), &[&failed]), Err("why".into()));
+    assert_eq!(reply(notification("k"), &[&failed]), Err(InvocationError("why".into())));
     assert_eq!(reply(sqs(&[notification("k")]), &[&held]), Ok(json!({"batchItemFailures": []})));
     assert_eq!(
         reply(sqs(&[notification("k")]), &[]),

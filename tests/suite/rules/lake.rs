@@ -1,58 +1,17 @@
 //! A bucket in memory, a catalog, and a registrar over both.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-};
+use std::sync::Arc;
 
-use async_trait::async_trait;
 use bytes::Bytes;
 use partition_registrar::{
     catalog::{Catalog, Sqlite},
     config::Config,
-    error::{Error, ErrorKind, Result},
     finding::Finding,
-    internals::format::ByteRange,
     model::{Column, ObjectEvent, Partition, S3Path, Table, TableId},
     pipeline::{Registrar, Services},
     report::{Outcome, Report, Verdict},
-    store::{Chunk, ListRequest, Listed, Listing, Store},
+    store::Memory,
 };
-
-#[derive(Default)]
-pub struct Bucket(pub Mutex<BTreeMap<String, Bytes>>);
-
-#[async_trait]
-impl Store for Bucket {
-    async fn read(&self, path: &S3Path, range: ByteRange) -> Result<Chunk> {
-        let missing = || Error::new(ErrorKind::NotFound, "s3:GetObject", path, "no such key");
-        let object = self.0.lock().unwrap().get(&path.key).cloned().ok_or_else(missing)?;
-        let (size, etag) = (object.len() as u64, format!("{:p}", object.as_ptr()));
-        let within = range.within(size);
-        Ok(Chunk {
-            offset: within.start,
-            bytes: object.slice(within.start as usize..within.end as usize),
-            size,
-            etag,
-        })
-    }
-
-    async fn list(&self, prefix: &S3Path, request: ListRequest) -> Result<Listing> {
-        assert!(!request.shallow, "the pipeline lists only deeply");
-        let objects = self.0.lock().unwrap();
-        let rest = objects.range(request.cursor.unwrap_or_else(|| prefix.key.clone())..);
-        let mut rest = rest.take_while(|(key, _)| key.starts_with(&prefix.key));
-        let page = rest
-            .by_ref()
-            .take(request.limit)
-            .map(|(key, bytes)| Listed { path: path(key), size: bytes.len() as u64 });
-        Ok(Listing {
-            objects: page.collect(),
-            folders: Vec::new(),
-            next: rest.next().map(|(key, _)| key.clone()),
-        })
-    }
-}
 
 pub fn path(key: &str) -> S3Path {
     S3Path::new("b", key)
@@ -73,14 +32,14 @@ pub fn spell(columns: &[Column]) -> String {
 }
 
 pub struct Lake {
-    pub bucket: Arc<Bucket>,
+    pub bucket: Arc<Memory>,
     pub catalog: Arc<dyn Catalog>,
     pub registrar: Registrar,
 }
 
 impl Lake {
     pub fn new(settings: &str) -> Self {
-        let (bucket, catalog) = (Arc::<Bucket>::default(), Arc::new(Sqlite::in_memory().unwrap()));
+        let (bucket, catalog) = (Arc::<Memory>::default(), Arc::new(Sqlite::in_memory().unwrap()));
         Self {
             registrar: Registrar::new(config(settings), Services::new(bucket.clone(), catalog.clone())),
             bucket,
@@ -94,12 +53,12 @@ impl Lake {
     }
 
     pub fn put(&self, key: &str, content: impl AsRef<[u8]>) -> ObjectEvent {
-        self.bucket.0.lock().unwrap().insert(key.to_owned(), Bytes::copy_from_slice(content.as_ref()));
+        self.bucket.insert(path(key), Bytes::copy_from_slice(content.as_ref()));
         ObjectEvent::created(path(key), Some(content.as_ref().len() as u64))
     }
 
     pub fn delete(&self, key: &str) -> ObjectEvent {
-        self.bucket.0.lock().unwrap().remove(key);
+        self.bucket.remove(&path(key));
         ObjectEvent::removed(path(key))
     }
 

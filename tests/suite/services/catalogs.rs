@@ -23,6 +23,7 @@ super::conformance!(
         impossible_values_find_nothing,
         requests_may_exceed_the_batch_limits,
         a_scan_survives_writes,
+        a_deleted_table_takes_its_partitions_along,
         a_definition_past_the_limits_is_invalid,
     ]
 );
@@ -290,4 +291,16 @@ async fn connections_that_share_a_file_lose_no_update() {
     });
     let table = Sqlite::open(&path).unwrap().table(&table("t").id).await.unwrap().unwrap();
     assert_eq!(table.descriptor.columns.len(), 9);
+}
+
+async fn a_deleted_table_takes_its_partitions_along(Subject(catalog, _aws): Subject) {
+    let old = created(&*catalog).await;
+    all_ok(catalog.create_partitions(&old.id, &partitions(&old, 2)).await, 2);
+    for _ in 0..2 {
+        catalog.delete_table(&old.id).await.unwrap();
+    }
+    assert_eq!(catalog.table(&old.id).await, Ok(None));
+    assert_eq!(kind(catalog.scan_partitions(&old.id, 9, None).await), Some(NotFound));
+    let new = created(&*catalog).await;
+    assert_eq!(scan(&*catalog, &new.id, 9, None).await, []);
 }

@@ -11,10 +11,11 @@ use tokio::{
     net::{TcpSocket, TcpStream},
 };
 
+#[derive(Clone)]
 pub struct Request {
     pub method: String,
     pub target: String,
-    headers: Vec<(String, String)>,
+    pub headers: Vec<(String, String)>,
     pub body: Bytes,
 }
 
@@ -26,7 +27,7 @@ impl Request {
 
 pub struct Response {
     status: u16,
-    headers: Vec<(&'static str, String)>,
+    headers: Vec<(String, String)>,
     body: Bytes,
 }
 
@@ -35,8 +36,8 @@ impl Response {
         Self { status, headers: Vec::new(), body: body.into() }
     }
 
-    pub fn with(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.headers.push((name, value.to_string()));
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.headers.push((name.to_owned(), value.to_string()));
         self
     }
 }

@@ -147,6 +147,8 @@ pub fn notification(event: &str, bucket: &str, key: &str, size: Option<usize>) -
         "awsRegion": REGION,
         "eventTime": "2024-05-01T12:00:00.000Z",
         "eventName": event,
+        "userIdentity": { "principalId": "AWS:producer" },
+        "requestParameters": { "sourceIPAddress": "192.0.2.1" },
         "s3": { "bucket": { "name": bucket }, "object": object },
     });
     json!({ "Records": [record] }).to_string()

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tracing::{info, warn};
+use tracing::Level;
 
+use super::log::ReportLog;
 use crate::{
     event::{Disposition, Message},
     finding::Code,
@@ -28,39 +29,29 @@ struct ObjectLine<'a> {
     outcome: &'a Outcome,
 }
 
-pub(super) fn write(report: &Report, messages: &[Message], dispositions: &[Disposition], dry_run: bool) {
-    let dry_run = dry_run.then_some(true);
+pub fn write(log: &mut ReportLog, report: &Report, messages: &[Message], dispositions: &[Disposition]) {
     for outcome in &report.outcomes {
         let S3Path { bucket, key } = &outcome.object.path;
-        let line =
-            ObjectLine { bucket, key, code: outcome.findings.first().map(|finding| finding.code), outcome };
-        match outcome.verdict {
-            Verdict::Registered | Verdict::Ignored => info!(members = members(&line), dry_run, "object"),
-            Verdict::Held | Verdict::Retry => warn!(members = members(&line), dry_run, "object"),
-        }
+        let code = outcome.findings.first().map(|finding| finding.code);
+        let needs_attention = matches!(outcome.verdict, Verdict::Held | Verdict::Retry);
+        let level = if needs_attention { Level::WARN } else { Level::INFO };
+        log.line(level, "object", ObjectLine { bucket, key, code, outcome });
     }
     for change in &report.changes {
         match summary(change) {
-            Some(summary) => info!(members = members(&summary), dry_run, "change"),
-            None => info!(members = members(change), dry_run, "change"),
+            Some(summary) => log.line(Level::INFO, "change", summary),
+            None => log.line(Level::INFO, "change", change),
         }
     }
     for finding in &report.unreadable {
-        warn!(
-            members =
-                members(&json!({ "verdict": Verdict::Held, "code": finding.code, "findings": [finding] })),
-            dry_run, "unreadable"
-        );
+        let fields = json!({ "verdict": Verdict::Held, "code": finding.code, "findings": [finding] });
+        log.line(Level::WARN, "unreadable", fields);
     }
     for (message, disposition) in messages.iter().zip(dispositions) {
         if let Disposition::Failed(reason) = disposition {
-            warn!(message_id = message.id, reason, dry_run, "failed");
+            log.line(Level::WARN, "failed", json!({ "message_id": message.id, "reason": reason }));
         }
     }
-}
-
-fn members(value: &impl Serialize) -> String {
-    serde_json::to_string(value).unwrap_or_default()
 }
 
 /// What changed, for the changes that carry whole definitions.
