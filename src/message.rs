@@ -54,8 +54,9 @@ pub struct Cascade {
     pub table: TableId,
     /// The pending mark that this pass serves.
     pub mark: u64,
-    /// The closing pass starts once no invocation can still hold the old columns, and clears the mark.
-    pub closing: bool,
+    /// The final pass starts once no invocation can still hold the old columns, and clears the mark.
+    #[serde(rename = "closing")]
+    pub is_final: bool,
     pub cursor: Option<String>,
     pub hops: u32,
 }

@@ -7,13 +7,18 @@ use crate::{
     model::{ObjectEvent, Partition, Table, TableId},
 };
 
+/// What became of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Verdict {
+    /// Queries return its rows.
     Registered,
+    /// It is not data, is empty or is gone.
     Ignored,
+    /// It needs a person; its first finding says why.
     Held,
+    /// A call failed or time ran out, and the event should be delivered again.
     Retry,
 }
 
@@ -22,23 +27,30 @@ pub enum Verdict {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Checked {
+    /// Every row, or a footer or header that covers them all.
     Whole,
+    /// Its start, and for plain text its end.
     Sample,
 }
 
+/// One object with its verdict.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Outcome {
+    /// The event, as it was given.
     #[serde(flatten)]
     pub object: ObjectEvent,
+    /// What became of it.
     pub verdict: Verdict,
     /// Why it was ignored or must be retried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The table that it belongs to, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub table: Option<TableId>,
     /// Each partition key with its value.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub partition: Vec<(String, String)>,
+    /// How much of it was read, if it was registered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checked: Option<Checked>,
     /// For a held object, the cause comes first.
@@ -48,41 +60,30 @@ pub struct Outcome {
 /// A write to the catalog, or in a dry run one that would have been made.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "change", rename_all = "kebab-case")]
+#[allow(missing_docs, reason = "the variants' fields explain themselves")]
 pub enum Change {
-    TableCreated {
-        table: Box<Table>,
-    },
-    TableUpdated {
-        before: Box<Table>,
-        after: Box<Table>,
-    },
-    PartitionCreated {
-        table: TableId,
-        values: Vec<String>,
-        location: String,
-    },
-    PartitionUpdated {
-        table: TableId,
-        before: Box<Partition>,
-        after: Box<Partition>,
-    },
-    PartitionDeleted {
-        table: TableId,
-        values: Vec<String>,
-        location: String,
-    },
-    /// Counted, not listed, because a table may have millions.
+    /// A new table.
+    TableCreated { table: Box<Table> },
+    /// A change to a table's definition.
+    TableUpdated { before: Box<Table>, after: Box<Table> },
+    /// A new partition.
+    PartitionCreated { table: TableId, values: Vec<String>, location: String },
+    /// A change to one partition's definition.
+    PartitionUpdated { table: TableId, before: Box<Partition>, after: Box<Partition> },
+    /// A partition that was dropped. Its files are untouched.
+    PartitionDeleted { table: TableId, values: Vec<String>, location: String },
+    /// Partitions that followed a change to their table. They are counted and not listed,
+    /// because a table may have millions.
     #[serde(rename = "partitions-carried")]
-    PartitionsCascaded {
-        table: TableId,
-        count: usize,
-    },
+    PartitionsCascaded { table: TableId, count: usize },
 }
 
+/// What one invocation did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Report {
     /// One for each object, in the order given.
     pub outcomes: Vec<Outcome>,
+    /// In the order written.
     pub changes: Vec<Change>,
     /// About messages that could not be read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -90,6 +91,7 @@ pub struct Report {
 }
 
 impl Report {
+    /// How many objects got this verdict.
     pub fn count(&self, verdict: Verdict) -> usize {
         self.outcomes.iter().filter(|outcome| outcome.verdict == verdict).count()
     }

@@ -1,21 +1,14 @@
-//! Deadlines, and trying again after another writer came first.
+//! Sharing with other writers: locks inside the process, and trying again after another process came first.
 
-use std::time::Duration;
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
-use tokio::time::Instant;
-
-use crate::error::Error;
+use crate::error::Result;
 
 /// How often a step reads and plans again after losing a race.
 pub(super) const MAX_ROUNDS: u32 = 40;
-
-/// `None` if the deadline came first.
-pub(super) async fn until<T>(deadline: Option<Instant>, work: impl Future<Output = T>) -> Option<T> {
-    match deadline {
-        Some(deadline) => tokio::time::timeout_at(deadline, work).await.ok(),
-        None => Some(work.await),
-    }
-}
 
 /// Spreads out writers that keep losing to each other. A first loss is retried at once.
 pub(super) async fn back_off(round: u32) {
@@ -25,9 +18,9 @@ pub(super) async fn back_off(round: u32) {
 }
 
 /// Repeats a read-and-write step for as long as it loses races.
-pub(super) async fn racing<T, F: Future<Output = Result<T, Error>>>(
+pub(super) async fn retry_lost_races<T, F: Future<Output = Result<T>>>(
     mut step: impl FnMut() -> F,
-) -> Result<T, Error> {
+) -> Result<T> {
     for round in 1..MAX_ROUNDS {
         match step().await {
             Err(error) if error.is_lost_race() => back_off(round).await,
@@ -35,4 +28,9 @@ pub(super) async fn racing<T, F: Future<Output = Result<T, Error>>>(
         }
     }
     step().await
+}
+
+/// Every critical section in the pipeline leaves its data whole, so a poisoned lock is still good.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

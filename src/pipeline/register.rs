@@ -1,140 +1,164 @@
-//! Registers new objects: read, plan, write, and read again after losing a race.
+//! Registers new objects: the stages in order, and the rounds that a file may need.
 
 use std::sync::Arc;
 
-use futures::{FutureExt, future::join_all};
+use futures::future::join_all;
 use indexmap::IndexMap;
 use tokio::time::Instant;
 
 use super::{
-    batch::{Batch, Member},
-    commit::Target,
-    feed::{Feed, Landed, expectations},
-    hints::Guess,
-    race::{MAX_ROUNDS, back_off, racing},
-    resolve::{Found, Homes},
+    context::Context,
+    create::create_table,
+    deadline::OUT_OF_TIME,
+    join::join_table,
+    load::{Snapshots, TableSnapshot, load, read_table},
+    object::{Again, Decided, SampledFile, Step, objects_of, retry_all},
+    race::{MAX_ROUNDS, back_off},
+    route::Group,
+    sample_stream::{SampleStream, resample},
+    split::join_sibling,
+    table_cache::CachedTable,
+    tasks::open_table,
 };
-use crate::{
-    error::Result,
-    finding::Finding,
-    hive::open_format,
-    layout::{self, PartitionRef},
-    model::Table,
-    plan::{CatalogState, Subject},
-};
+use crate::{error::Result, hive::open_format};
 
-/// A file with its place in the table.
-pub(super) type Placed = (Landed, PartitionRef);
-
-impl Batch<'_> {
-    pub(super) async fn register(&self, guess: Arc<Guess>, members: Vec<Arc<Member>>) {
-        // An open table's data files are never read.
-        if guess.is_open
-            && let Ok(Some(found)) = self.read(&guess, &members).await
-            && let Some(format) = open_format(&found.table)
-        {
-            return members
-                .iter()
-                .for_each(|member| self.leave_to_open_table(member, format, Some(&found.table)));
-        }
-        let (mut feed, expected) = Feed::new(self, members.clone(), &guess);
-        let resolving = async {
-            let mut since = None;
-            let homes = racing(|| self.resolve(&guess, &members, since.replace(Instant::now()))).await?;
-            expected.send_replace(Some(expectations(&homes)));
-            Result::<_>::Ok(homes)
-        };
-        let (mut homes, mut lot) = match tokio::try_join!(resolving, feed.next_lot().map(Ok)) {
-            Ok((homes, lot)) => (Some(homes), lot),
-            Err(error) => return self.retry_all(&members, &error),
-        };
-        while !lot.is_empty() {
-            self.settle(&guess, homes.take(), lot).await;
-            lot = feed.next_lot().await;
-        }
+/// Takes new objects through the stages, and returns a verdict for each.
+pub(super) async fn register_group(cx: &Context, group: &Group) -> Vec<Decided> {
+    if let Some(decided) = skip_open_table(cx, group).await {
+        return decided;
     }
 
-    async fn settle(&self, guess: &Guess, mut first_homes: Option<Homes>, mut files: Vec<Landed>) {
-        // Only rounds that settle no file count as lost.
-        let (mut since, mut lost) = (None, 0);
-        while lost < MAX_ROUNDS {
-            let members: Vec<_> = files.iter().map(|file| file.member.clone()).collect();
-            let homes = match first_homes.take() {
-                Some(homes) => homes,
-                None => match self.resolve(guess, &members, since).await {
-                    Ok(homes) => homes,
-                    Err(error) if error.is_lost_race() => {
-                        since = Some(Instant::now());
-                        back_off(lost).await;
-                        lost += 1;
-                        continue;
-                    }
-                    Err(error) => return self.retry_all(&members, &error),
-                },
-            };
-            let mut tables = IndexMap::<_, (_, Vec<_>)>::new();
-            for file in files {
-                let home = homes.get(&file.member.index);
-                let root = home.map_or(&file.member.route.root, |found| &found.root).clone();
-                tables.entry(root).or_insert((home, Vec::new())).1.push(file);
-            }
-            let work = tables.into_values().map(|(home, files)| match home {
-                Some(found) => self.join_table(found, files).boxed(),
-                None => self.create_table(files).boxed(),
-            });
-            files = join_all(work.collect::<Vec<_>>()).await.into_iter().flatten().collect();
-            if files.is_empty() {
-                return;
-            }
-            files.sort_by_key(|file| file.member.index);
-            since = Some(Instant::now());
-            lost = if files.len() < members.len() { 1 } else { lost + 1 };
-            back_off(lost).await;
-        }
-        files.iter().for_each(|file| self.retry(file.member.index, "other writers kept changing the table"));
-    }
+    // First round trip: load the table and its partitions, and fetch the samples meanwhile.
+    let mut samples = SampleStream::new(cx.sampler.clone(), cx.deadline, group);
+    let loading = samples.fetch_during(load(cx, &group.likely_table, &group.objects, None));
+    let snapshots = match cx.deadline.run(loading).await {
+        Some(Ok(snapshots)) => snapshots,
+        Some(Err(error)) => return retry_all(&group.objects, error),
+        None => return retry_all(&group.objects, OUT_OF_TIME),
+    };
 
-    /// Returns the files that need another round.
-    pub(super) async fn join_table(&self, found: &Found, files: Vec<Landed>) -> Vec<Landed> {
-        if let Some(format) = open_format(&found.table) {
-            files.iter().for_each(|file| self.leave_to_open_table(&file.member, format, Some(&found.table)));
-            return Vec::new();
-        }
-        let placed = self.place_all(files, &found.table, |member| found.slots.get(&member.index).cloned());
-        let mut catalogued = CatalogState::new(Subject::Existing(&found.table));
-        let partitions = placed
+    // Infer each file's schema, reading text the way that its table does.
+    samples.infer_under(&snapshots, &group.objects);
+
+    // Plan, and commit in a second round trip if something is new. One chunk is enough for most groups.
+    let mut decided = Vec::with_capacity(group.objects.len());
+    let mut snapshots = Some(snapshots);
+    while let Some(files) = samples.next_chunk().await {
+        decided.extend(commit_with_retry(cx, &group.likely_table, snapshots.take(), files).await);
+    }
+    decided.extend(samples.finish());
+    decided
+}
+
+/// The data files of an Iceberg, Delta or Hudi table are never read, so they need no sample.
+async fn skip_open_table(cx: &Context, group: &Group) -> Option<Vec<Decided>> {
+    if !group.likely_table.is_open {
+        return None;
+    }
+    let table = cx.deadline.run(read_table(cx, &group.likely_table, &group.objects)).await?.ok()??.table;
+    let format = open_format(&table)?;
+    Some(
+        group
+            .objects
             .iter()
-            .filter_map(|(_, partition_ref)| found.partitions.get_key_value(&partition_ref.values));
-        for (values, partition) in partitions {
-            catalogued.partitions.entry(values.clone()).or_insert_with(|| partition.clone());
-        }
-        catalogued.type_overrides = self.registrar.config.source_for(&found.root).map(|source| &**source);
-        self.admit(catalogued, Target::Existing { carries_before: found.carries_before }, placed).await
-    }
+            .map(|object| open_table::data_file_verdict(object, format, Some(&table)))
+            .collect(),
+    )
+}
 
-    /// Holds the files whose keys do not fit the table.
-    pub(super) fn place_all(
-        &self,
-        files: Vec<Landed>,
-        table: &Table,
-        slot_of: impl Fn(&Member) -> Option<Result<PartitionRef, Finding>>,
-    ) -> Vec<Placed> {
-        let placed = files.into_iter().filter_map(|file| match slot_of(&file.member)? {
-            Ok(partition_ref)
-                if file.member.path().below(&partition_ref.location).is_some_and(layout::is_hidden) =>
-            {
-                self.ignore(file.member.index, "engines skip a folder that starts with `_` or `.`");
-                None
+/// Plans and commits until every file has its verdict. Without `snapshots`, and after each round, the catalog
+/// is read again.
+async fn commit_with_retry(
+    cx: &Context,
+    likely_table: &CachedTable,
+    mut snapshots: Option<Snapshots>,
+    mut files: Vec<SampledFile>,
+) -> Vec<Decided> {
+    let mut decided = Vec::new();
+    let mut last_round_end = None;
+    let mut rounds_without_progress = 0;
+    loop {
+        let objects = objects_of(&files);
+        let attempt = async {
+            back_off(rounds_without_progress).await;
+            let snapshots = match snapshots.take() {
+                Some(snapshots) => snapshots,
+                None => load(cx, likely_table, &objects, last_round_end).await?,
+            };
+            Result::<_>::Ok(round(cx, &snapshots, files).await)
+        };
+        let steps = match cx.deadline.run(attempt).await {
+            Some(Ok(steps)) => steps,
+            Some(Err(error)) => retry_all(&objects, error).into_iter().map(Step::Decided).collect(),
+            None => retry_all(&objects, OUT_OF_TIME).into_iter().map(Step::Decided).collect(),
+        };
+        files = Vec::new();
+        for step in steps {
+            match step {
+                Step::Decided(verdict) => decided.push(verdict),
+                Step::Again(file, Again::Verify) => files.push(SampledFile { force_sync: true, ..file }),
+                Step::Again(file, _) => files.push(file),
             }
-            Ok(partition_ref) => Some((file, partition_ref)),
-            Err(finding) => {
-                if table.version.is_some() {
-                    self.assign(file.member.index, table, None);
-                }
-                self.hold(file.member.index, vec![finding]);
-                None
-            }
-        });
-        placed.collect()
+        }
+        files.sort_by_key(|file| file.object.position);
+        last_round_end = Some(Instant::now());
+        rounds_without_progress = if files.len() < objects.len() { 1 } else { rounds_without_progress + 1 };
+        if files.is_empty() || rounds_without_progress == MAX_ROUNDS {
+            decided.extend(retry_all(&objects_of(&files), "other writers kept changing the table"));
+            return decided;
+        }
     }
+}
+
+/// A group's files may turn out to belong to several tables, which are planned side by side.
+async fn round(cx: &Context, snapshots: &Snapshots, files: Vec<SampledFile>) -> Vec<Step> {
+    let mut by_root = IndexMap::<_, (Option<&Arc<TableSnapshot>>, Vec<_>)>::new();
+    for file in files {
+        let snapshot = snapshots.get(&file.object.position);
+        let root = snapshot.map_or(&file.object.route.root, |snapshot| &snapshot.root).clone();
+        by_root.entry(root).or_insert((snapshot, Vec::new())).1.push(file);
+    }
+    let mut tables = Vec::new();
+    for (snapshot, files) in by_root.into_values() {
+        tables.push(async move {
+            let steps = match snapshot {
+                Some(snapshot) => join_table(cx, snapshot, files).await,
+                None => create_table(cx, files).await,
+            };
+            resample_where_asked(cx, split_off_other_formats(cx, steps).await).await
+        });
+    }
+    join_all(tables).await.into_iter().flatten().collect()
+}
+
+async fn split_off_other_formats(cx: &Context, steps: Vec<Step>) -> Vec<Step> {
+    let (mut next, mut by_format) = (Vec::new(), IndexMap::new());
+    for step in steps {
+        match step {
+            Step::Again(file, Again::OtherFormat(main, format)) => {
+                by_format.entry(format).or_insert((main, Vec::new())).1.push(file);
+            }
+            step => next.push(step),
+        }
+    }
+    // One after another, so that two formats cannot both take a partition.
+    for (format, (main, files)) in by_format {
+        next.extend(join_sibling(cx, &main, format, files).await);
+    }
+    next
+}
+
+async fn resample_where_asked(cx: &Context, steps: Vec<Step>) -> Vec<Step> {
+    let (mut next, mut resampling) = (Vec::new(), Vec::new());
+    for step in steps {
+        match step {
+            Step::Again(file, Again::Resample(hint)) => resampling.push(resample(&cx.sampler, file, hint)),
+            step => next.push(step),
+        }
+    }
+    next.extend(join_all(resampling).await.into_iter().map(|resampled| match resampled {
+        Ok(file) => Step::Again(file, Again::Conflict),
+        Err(verdict) => Step::Decided(*verdict),
+    }));
+    next
 }

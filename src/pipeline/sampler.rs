@@ -1,17 +1,14 @@
-//! Reads objects' samples, within one budget of requests and bytes for the whole process.
+//! Reads an object's sample and infers its schema, within the process's limits on requests, memory and threads.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-    time::Duration,
-};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::future::try_join_all;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use futures::future::{join_all, try_join_all};
+use tokio::sync::Semaphore;
 
+use super::memory::{MemoryPool, Reservation, schema_bytes};
 use crate::{
-    config::reading::ReadOptions,
+    config::Source,
     error::{Error, ErrorKind, Result},
     finding::{Code, Finding},
     format::{self, ByteRange, FileSchema, ReadHint, Reading, Sample},
@@ -21,152 +18,184 @@ use crate::{
 
 /// Well inside Lambda's 1,024 file descriptors.
 const MAX_REQUESTS: usize = 384;
-const MAX_KIB_IN_FLIGHT: u32 = 32 * 1024;
-/// How long a sample may use up the budget while its table is being read.
-const TABLE_PATIENCE: Duration = Duration::from_secs(1);
 /// Each covers one more read of a growing sample, or one fresh start on an object that was replaced.
 const MAX_STEPS: usize = 32;
+/// Half of the runtime's blocking threads; the others are for host lookups and local files.
+const MAX_PARSERS: usize = 8;
 
 pub(super) struct Sampler {
     store: Arc<dyn Store>,
+    pub memory: MemoryPool,
     requests: Semaphore,
-    kib: Semaphore,
-    /// A sample that must grow cannot wait for bytes that others like it hold, so one at a time may overdraw.
-    overdraft: Semaphore,
+    parsers: Arc<Semaphore>,
 }
 
 pub(super) enum Sampled {
-    FileSchema(FileSchema),
+    Schema(FileSchema),
     Unreadable(Finding),
     Empty,
     Gone,
     Failed(Error),
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Request<'a> {
-    pub path: &'a S3Path,
+#[derive(Clone)]
+pub(super) struct Request {
+    pub path: S3Path,
     pub size: Option<u64>,
-    pub options: &'a ReadOptions,
+    pub source: Arc<Source>,
     pub likely_format: Option<Format>,
 }
 
-/// One version of an object, and the share of the budget that its bytes take.
-#[derive(Default)]
-struct Held<'s> {
+/// The bytes read so far, all of one version of the object.
+pub(super) struct Fetched {
+    request: Request,
     sample: Sample,
     etag: Option<String>,
-    permits: Vec<SemaphorePermit<'s>>,
-    overdrawn: bool,
+    bytes: u64,
+    /// The first read's failure, which [`Sampler::infer`] reports.
+    error: Option<Error>,
+    memory: Reservation,
 }
 
 impl Sampler {
     pub fn new(store: Arc<dyn Store>) -> Self {
-        let [requests, kib, overdraft] = [MAX_REQUESTS, MAX_KIB_IN_FLIGHT as usize, 1].map(Semaphore::new);
-        Self { store, requests, kib, overdraft }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let parsers = Arc::new(Semaphore::new(cores.min(MAX_PARSERS)));
+        Self { store, memory: MemoryPool::new(), requests: Semaphore::new(MAX_REQUESTS), parsers }
     }
 
-    pub async fn sample(&self, request: Request<'_>, read_hint: &ReadHint) -> Sampled {
-        self.sample_when_known(request, std::future::ready(Arc::new(read_hint.clone()))).await.0
+    pub async fn sample(&self, request: Request, hint: Arc<ReadHint>) -> Sampled {
+        self.infer(self.fetch(request, self.memory.empty_reservation()).await, hint).await.0
     }
 
-    /// Starts reading at once, and waits for `known` only if the object turns out to be text. Also returns
-    /// what it was read under, if that mattered.
-    pub async fn sample_when_known(
-        &self,
-        request: Request<'_>,
-        read_hint: impl Future<Output = Arc<ReadHint>>,
-    ) -> (Sampled, Option<Arc<ReadHint>>) {
-        let mut used = None;
-        let sampled = match self.drive(request, read_hint, &mut used).await {
-            Ok(Reading::FileSchema(shape)) => Sampled::FileSchema(shape),
-            Ok(Reading::Unreadable(finding)) => Sampled::Unreadable(finding),
-            Ok(Reading::Empty) => Sampled::Empty,
-            Ok(Reading::Need(_)) => Sampled::Failed(Error::new(
-                ErrorKind::Conflict,
-                "s3:GetObject",
-                request.path,
-                "the object keeps changing",
-            )),
-            Err(error) => match error.kind {
-                ErrorKind::NotFound => Sampled::Gone,
-                ErrorKind::Archived => {
-                    Sampled::Unreadable(Finding::new(Code::ARCHIVED_OBJECT, error.to_string()))
-                }
-                _ => Sampled::Failed(error),
-            },
+    /// The schemas of those files that have one, in order. Fails if any read fails.
+    pub async fn schemas(&self, requests: Vec<Request>, hint: ReadHint) -> Result<Vec<(S3Path, FileSchema)>> {
+        let hint = Arc::new(hint);
+        let samples = requests.into_iter().map(|request| async {
+            let path = request.path.clone();
+            match self.sample(request, hint.clone()).await {
+                Sampled::Schema(schema) => Some(Ok((path, schema))),
+                Sampled::Failed(error) => Some(Err(error)),
+                Sampled::Unreadable(_) | Sampled::Empty | Sampled::Gone => None,
+            }
+        });
+        join_all(samples.collect::<Vec<_>>()).await.into_iter().flatten().collect()
+    }
+
+    /// Makes the first read, which needs to know nothing about the table.
+    pub async fn fetch(&self, request: Request, memory: Reservation) -> Fetched {
+        let ranges = request.first_ranges();
+        let mut fetched =
+            Fetched { request, sample: Sample::default(), etag: None, bytes: 0, error: None, memory };
+        fetched.error = self.extend(&mut fetched, &ranges).await.err();
+        fetched
+    }
+
+    /// Parses the sample, and reads more for as long as the parser asks for it. The reservation that comes
+    /// back covers the schema.
+    pub async fn infer(&self, mut fetched: Fetched, hint: Arc<ReadHint>) -> (Sampled, Reservation) {
+        let sampled = match self.try_infer(&mut fetched, hint).await {
+            Ok(sampled) => sampled,
+            Err(error) if error.kind == ErrorKind::NotFound => Sampled::Gone,
+            Err(error) if error.kind == ErrorKind::Archived => {
+                Sampled::Unreadable(Finding::new(Code::ARCHIVED_OBJECT, error.to_string()))
+            }
+            Err(error) => Sampled::Failed(error),
         };
-        (sampled, used)
+        let Fetched { mut memory, .. } = fetched;
+        memory.shrink_to(if let Sampled::Schema(schema) = &sampled {
+            schema_bytes(&schema.fields)
+        } else {
+            0
+        });
+        (sampled, memory)
     }
 
-    async fn drive(
-        &self,
-        request: Request<'_>,
-        read_hint: impl Future<Output = Arc<ReadHint>>,
-        used: &mut Option<Arc<ReadHint>>,
-    ) -> Result<Reading> {
-        let name = request.path.file_name();
-        let (mut read_hint, mut held, mut ranges) =
-            (std::pin::pin!(read_hint), Held::default(), request.first_ranges());
-        for _ in 0..MAX_STEPS {
-            let size = if held.etag.is_some() { Some(held.sample.size()) } else { request.size };
-            self.reserve(&mut held, &ranges, size).await;
-            let chunks =
-                try_join_all(ranges.iter().map(|&range| self.read(request.path, range)).collect::<Vec<_>>())
-                    .await?;
-            let mut usable = chunks.into_iter().all(|chunk| held.add(chunk));
-            if usable && used.is_none() && format::binary::recognise(&held.sample).is_none() {
-                *used = tokio::time::timeout(TABLE_PATIENCE, &mut read_hint).await.ok();
-                if used.is_none() {
-                    (held, usable) = (Held::default(), false);
-                    *used = Some((&mut read_hint).await);
-                }
-            }
-            if !usable {
-                (held, ranges) = (Held::default(), request.first_ranges());
-                continue;
-            }
-            match read_guarded(
-                name,
-                &held.sample,
-                request.options,
-                used.as_deref().unwrap_or(&ReadHint::Nothing),
-            ) {
-                Reading::Need(more) => ranges = more,
-                reading => return Ok(reading),
-            }
+    async fn try_infer(&self, fetched: &mut Fetched, hint: Arc<ReadHint>) -> Result<Sampled> {
+        if let Some(error) = fetched.error.take() {
+            return Err(error);
         }
-        Ok(Reading::Need(ranges))
+        for _ in 0..MAX_STEPS {
+            let ranges = if fetched.etag.is_none() {
+                fetched.request.first_ranges()
+            } else {
+                let (request, sample) = (fetched.request.clone(), std::mem::take(&mut fetched.sample));
+                let hint = hint.clone();
+                let parse = move || {
+                    (format::read(request.path.file_name(), &sample, &request.source.reading, &hint), sample)
+                };
+                match self.parse(parse).await {
+                    Ok((Reading::Need(ranges), sample)) => {
+                        fetched.sample = sample;
+                        ranges
+                    }
+                    Ok((Reading::FileSchema(schema), _)) => return Ok(Sampled::Schema(schema)),
+                    Ok((Reading::Empty, _)) => return Ok(Sampled::Empty),
+                    Ok((Reading::Unreadable(finding), _)) | Err(finding) => {
+                        return Ok(Sampled::Unreadable(finding));
+                    }
+                }
+            };
+            self.extend(fetched, &ranges).await?;
+        }
+        Err(Error::new(
+            ErrorKind::Conflict,
+            "s3:GetObject",
+            &fetched.request.path,
+            "the object keeps changing",
+        ))
     }
 
-    /// Hands the start of an object to `parse`; `None` if the object is not there.
-    pub async fn read_start<T>(
+    /// Runs a parser on a blocking thread, so that it cannot delay other objects' calls. Decoders are other
+    /// people's code, and one that panics costs only its own object.
+    pub async fn parse<T: Send + 'static>(
+        &self,
+        parser: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Finding> {
+        let turn = self.parsers.clone().acquire_owned().await;
+        let parsed = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            parser()
+        });
+        parsed.await.map_err(|_| Finding::new(Code::CORRUPT_FILE, "A decoder failed on the file's bytes."))
+    }
+
+    /// Hands the start of an object to `parser`; `None` if the object is not there.
+    pub async fn parse_start<T: Send + 'static>(
         &self,
         path: &S3Path,
         length: u64,
-        parse: impl FnOnce(Bytes) -> T,
-    ) -> Result<Option<T>> {
-        let (mut held, range) = (Held::default(), ByteRange::From { start: 0, length });
-        self.reserve(&mut held, &[range], None).await;
-        match self.read(path, range).await {
+        parser: impl FnOnce(Bytes) -> Result<T, Finding> + Send + 'static,
+    ) -> Result<Option<Result<T, Finding>>> {
+        let mut memory = self.memory.empty_reservation();
+        memory.grow_to(length).await;
+        match self.read(path, ByteRange::From { start: 0, length }).await {
+            Ok(chunk) => Ok(Some(self.parse(move || parser(chunk.bytes)).await.flatten())),
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-            chunk => Ok(Some(parse(chunk?.bytes))),
+            Err(error) => Err(error),
         }
     }
 
-    async fn reserve<'s>(&'s self, held: &mut Held<'s>, ranges: &[ByteRange], size: Option<u64>) {
-        let kib =
-            u32::try_from(length(ranges, size).div_ceil(1024)).unwrap_or(u32::MAX).min(MAX_KIB_IN_FLIGHT);
-        let permit = match self.kib.try_acquire_many(kib) {
-            Ok(permit) => Some(permit),
-            Err(_) if held.permits.is_empty() => self.kib.acquire_many(kib).await.ok(),
-            Err(_) if held.overdrawn => None,
-            Err(_) => tokio::select! {
-                permit = self.kib.acquire_many(kib) => permit.ok(),
-                permit = self.overdraft.acquire() => permit.ok().inspect(|_| held.overdrawn = true),
-            },
-        };
-        held.permits.extend(permit);
+    /// Adds ranges to the sample. If the object has been replaced, the sample is left empty instead.
+    async fn extend(&self, fetched: &mut Fetched, ranges: &[ByteRange]) -> Result<()> {
+        let size = if fetched.etag.is_some() { Some(fetched.sample.size()) } else { fetched.request.size };
+        fetched.bytes = fetched.bytes.saturating_add(length(ranges, size));
+        fetched.memory.grow_to(fetched.bytes).await;
+        let reads: Vec<_> = ranges.iter().map(|&range| self.read(&fetched.request.path, range)).collect();
+        for chunk in try_join_all(reads).await? {
+            match &fetched.etag {
+                Some(etag) if *etag != chunk.etag => {
+                    (fetched.sample, fetched.etag, fetched.bytes) = (Sample::default(), None, 0);
+                    break;
+                }
+                Some(_) => {}
+                None => (fetched.sample, fetched.etag) = (Sample::new(chunk.size), Some(chunk.etag)),
+            }
+            if !chunk.bytes.is_empty() {
+                fetched.sample.add(chunk.offset, chunk.bytes);
+            }
+        }
+        Ok(())
     }
 
     async fn read(&self, path: &S3Path, range: ByteRange) -> Result<Chunk> {
@@ -175,7 +204,11 @@ impl Sampler {
     }
 }
 
-impl Request<'_> {
+impl Request {
+    pub fn new(path: &S3Path, size: Option<u64>, source: &Arc<Source>) -> Self {
+        Self { path: path.clone(), size, source: source.clone(), likely_format: None }
+    }
+
     fn first_ranges(&self) -> Vec<ByteRange> {
         format::first_ranges(self.path.file_name(), self.size, self.likely_format)
     }
@@ -185,28 +218,13 @@ impl Request<'_> {
     }
 }
 
-fn length(ranges: &[ByteRange], size: Option<u64>) -> u64 {
-    ranges.iter().map(|range| range.length().min(size.unwrap_or(u64::MAX))).fold(0, u64::saturating_add)
-}
-
-impl Held<'_> {
-    /// False if the chunk is of another version.
-    fn add(&mut self, chunk: Chunk) -> bool {
-        match &self.etag {
-            Some(etag) if *etag != chunk.etag => return false,
-            Some(_) => {}
-            None => (self.sample, self.etag) = (Sample::new(chunk.size), Some(chunk.etag)),
-        }
-        if !chunk.bytes.is_empty() {
-            self.sample.add(chunk.offset, chunk.bytes);
-        }
-        true
+impl Fetched {
+    /// A binary file states its own schema. Text is read the way its table reads it.
+    pub fn needs_hint(&self) -> bool {
+        self.error.is_none() && format::binary::recognise(&self.sample).is_none()
     }
 }
 
-/// Decoders are other people's code; one that panics costs only its own object.
-fn read_guarded(name: &str, sample: &Sample, options: &ReadOptions, read_hint: &ReadHint) -> Reading {
-    catch_unwind(AssertUnwindSafe(|| format::read(name, sample, options, read_hint))).unwrap_or_else(|_| {
-        Reading::Unreadable(Finding::new(Code::CORRUPT_FILE, "A decoder failed on the file's bytes."))
-    })
+fn length(ranges: &[ByteRange], size: Option<u64>) -> u64 {
+    ranges.iter().map(|range| range.length().min(size.unwrap_or(u64::MAX))).fold(0, u64::saturating_add)
 }

@@ -1,3 +1,5 @@
+//! Everything outside the process that the pipeline calls.
+
 use std::{sync::Arc, time::Duration};
 
 use crate::{
@@ -6,29 +8,33 @@ use crate::{
     store::Store,
 };
 
-/// Everything outside the process.
+/// The store, the catalog and the queues that a [`Registrar`](super::Registrar) works with.
 #[derive(Clone)]
 pub struct Services {
+    /// Where the objects are.
     pub store: Arc<dyn Store>,
+    /// Where tables and partitions are registered.
     pub catalog: Arc<dyn Catalog>,
     /// For sources with `register_with = "athena"`. Without it they write to the catalog.
     pub athena: Option<Arc<dyn PartitionAdder>>,
+    /// Where work goes that must wait or that outlasts an invocation.
     pub follow_ups: FollowUps,
-    /// Without it, a message with a held object is failed.
+    /// Where held objects are reported. Without it, a message with a held object is failed.
     pub held_queue: Option<Arc<dyn Queue>>,
     /// The longest that another invocation may act on what it has read: the function's timeout.
     pub max_writer_lifetime: Duration,
-    /// Milliseconds since the epoch.
+    /// Gives the milliseconds since the epoch.
     pub clock: Arc<dyn Fn() -> u64 + Send + Sync>,
 }
 
 /// Where work goes that must wait or that outlasts an invocation.
 #[derive(Clone)]
 pub enum FollowUps {
+    /// It is sent to the queue that invokes the function.
     Queue(Arc<dyn Queue>),
-    /// Done before returning, waiting for `settle` but not for a grace period: for commands.
+    /// It is done before returning, as commands need. They wait for other writers, but not for a grace period.
     Inline,
-    /// A function with no queue of its own: a later event resumes a carry, and no partition is dropped.
+    /// For a function with no queue of its own: a later event finishes a cascade, and no partition is dropped.
     NextEvent,
 }
 

@@ -143,7 +143,7 @@ fn our_own_messages_come_back_as_work() {
     let Content::Unreadable { finding, .. } = Content::parse("?") else { panic!("readable") };
     let held =
         |objects, body| OwnMessage::Held(Held { table: None, finding: finding.clone(), objects, body });
-    let carry = Cascade { table: TableId::new("d", "t"), mark: 1, closing: false, cursor: None, hops: 0 };
+    let carry = Cascade { table: TableId::new("d", "t"), mark: 1, is_final: false, cursor: None, hops: 0 };
     for (message, expected) in [
         (OwnMessage::Objects { objects: objects.clone() }, "Created a+b"),
         (held(objects, None), "Created a+b"),

@@ -1,4 +1,5 @@
-//! A database's tables by location, which Glue cannot look up. Read at most once a batch, unless a race is lost.
+//! A database's tables by location, which Glue cannot look up. Read at most once an invocation,
+//! unless a race is lost.
 
 use std::{
     collections::BTreeMap,
@@ -6,20 +7,22 @@ use std::{
 };
 
 use foldhash::{HashMap, HashSet};
+use strum::VariantArray;
 use tokio::time::Instant;
 
-use super::{batch::Batch, lock};
+use super::race::lock;
 use crate::{
+    catalog::Catalog,
     error::{ErrorKind, Result},
     finding::{Code, Finding},
     hive::open_format,
     layout::Route,
-    model::{Column, S3Path, Table, TableId},
+    model::{Column, Format, S3Path, Table, TableId},
     plan::{Owner, state::InferenceState, table_layout},
 };
 
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct IndexedTable {
     pub id: TableId,
     pub root: S3Path,
     pub keys: Vec<Column>,
@@ -30,55 +33,62 @@ pub(super) struct Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Directory {
-    by_root: BTreeMap<S3Path, Vec<Entry>>,
+pub(super) struct TableIndex {
+    by_root: BTreeMap<S3Path, Vec<IndexedTable>>,
     names: HashSet<String>,
+    /// How many of the tables are ours.
     ours: usize,
 }
 
-type Loaded = Option<(Instant, Arc<Mutex<Directory>>)>;
+pub(super) type SharedIndex = Arc<Mutex<TableIndex>>;
 
-#[derive(Default)]
-pub(super) struct Directories(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Loaded>>>>);
+/// An index with the time at which its scan began. The lock is held during a scan, so that callers share it.
+type Scan = tokio::sync::Mutex<Option<(Instant, SharedIndex)>>;
 
-impl Batch<'_> {
-    /// The database as it was at some time after `since`, or at any time in this batch.
-    pub(super) async fn directory(
-        &self,
-        database: &str,
-        since: Option<Instant>,
-    ) -> Result<Arc<Mutex<Directory>>> {
-        let partition_ref = lock(&self.directories.0).entry(database.to_owned()).or_default().clone();
-        let mut loaded = partition_ref.lock().await;
-        if let Some((_, directory)) =
-            loaded.as_ref().filter(|(started, _)| since.is_none_or(|since| *started > since))
+/// The indexes that one invocation has read, by database.
+pub(super) struct TableIndexes {
+    catalog: Arc<dyn Catalog>,
+    scans: Mutex<HashMap<String, Arc<Scan>>>,
+}
+
+impl TableIndexes {
+    pub fn new(catalog: Arc<dyn Catalog>) -> Self {
+        Self { catalog, scans: Mutex::default() }
+    }
+
+    /// The database as it was at some time after `since`, or else at any time in this invocation.
+    pub async fn get(&self, database: &str, since: Option<Instant>) -> Result<SharedIndex> {
+        let scan = lock(&self.scans).entry(database.to_owned()).or_default().clone();
+        let mut scan = scan.lock().await;
+        if let Some((started, index)) = &*scan
+            && since.is_none_or(|since| *started > since)
         {
-            return Ok(directory.clone());
+            return Ok(index.clone());
         }
-        let (started, mut directory, mut cursor) = (Instant::now(), Directory::default(), None);
+        let (started, mut index, mut cursor) = (Instant::now(), TableIndex::default(), None);
         loop {
-            let page = match self.catalog().tables(database, cursor).await {
+            let page = match self.catalog.tables(database, cursor).await {
                 Err(error) if error.kind == ErrorKind::NotFound => break,
                 page => page?,
             };
-            page.items.iter().for_each(|table| directory.add(table));
+            page.items.iter().for_each(|table| index.add(table));
             cursor = page.next;
             if cursor.is_none() {
                 break;
             }
         }
-        Ok(loaded.insert((started, Arc::new(Mutex::new(directory)))).1.clone())
+        Ok(scan.insert((started, Arc::new(Mutex::new(index)))).1.clone())
     }
 }
 
-impl Directory {
+impl TableIndex {
     pub fn add(&mut self, table: &Table) {
         let owner = Owner::of(table);
         self.names.insert(table.id.name.clone());
         self.ours += usize::from(owner == Owner::Ours);
-        if let Some(root) = own_root(table) {
+        if let Some(root) = root_of(table) {
             let (id, keys) = (table.id.clone(), table.partition_keys.clone());
-            let entry = Entry {
+            let entry = IndexedTable {
                 id,
                 root: root.clone(),
                 keys,
@@ -91,12 +101,12 @@ impl Directory {
     }
 
     /// The table at exactly this folder; of several, the one that the route names, then ours.
-    pub fn at(&self, folder: &S3Path, route: &Route) -> Option<&Entry> {
+    pub fn at(&self, folder: &S3Path, route: &Route) -> Option<&IndexedTable> {
         let entries = self.by_root.get(folder)?.iter().filter(|entry| !entry.is_split);
         entries.min_by_key(|entry| (entry.id.name != route.name, entry.owner, &entry.id.name))
     }
 
-    pub fn at_or_below<'d>(&'d self, root: &'d S3Path) -> impl Iterator<Item = &'d Entry> {
+    pub fn at_or_below<'d>(&'d self, root: &'d S3Path) -> impl Iterator<Item = &'d IndexedTable> {
         self.by_root
             .range(root..)
             .take_while(|(other, _)| other.below(root).is_some())
@@ -143,10 +153,23 @@ impl Directory {
 }
 
 /// The folder whose files the table reads; a view has none.
-pub(super) fn own_root(table: &Table) -> Option<S3Path> {
+pub(super) fn root_of(table: &Table) -> Option<S3Path> {
     table.descriptor.folder().filter(|_| !table.table_type.ends_with("VIEW"))
 }
 
 pub(super) fn is_split(table: &Table) -> bool {
     InferenceState::split_from(table).is_some()
+}
+
+/// The table that takes the files of this format under `on_conflict = "split"`.
+pub(super) fn sibling_id(main: &TableId, format: Format) -> TableId {
+    TableId::new(&main.database, format!("{}_{format}", main.name))
+}
+
+/// The other tables that a split of this one may have.
+pub(super) fn split_family(table: &Table) -> Vec<TableId> {
+    let main_name = InferenceState::split_from(table).unwrap_or_else(|| table.id.name.clone());
+    let main = TableId::new(&table.id.database, main_name);
+    let siblings = Format::VARIANTS.iter().map(|&format| sibling_id(&main, format));
+    siblings.chain([main.clone()]).filter(|id| *id != table.id).collect()
 }

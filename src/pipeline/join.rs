@@ -1,0 +1,275 @@
+//! One round for the files of one table: plan, commit, and say what became of each file.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use futures::future::join_all;
+use indexmap::{IndexMap, IndexSet};
+
+use super::{
+    commit::{Committed, Stopped, Target, Written, commit},
+    context::Context,
+    load::{TableSnapshot, read_partitions},
+    object::{Again, Decided, PlacedFile, RoutedObject, SampledFile, Step, after_error, decide_all},
+    probe,
+    table_index::split_family,
+    tasks::open_table,
+};
+use crate::{
+    config::ConflictRule,
+    error::{ErrorKind, Result},
+    finding::{Code, Finding},
+    format::ReadHint,
+    hive::open_format,
+    layout::{self, PartitionRef},
+    model::Table,
+    plan::{self, CatalogState, Decision, File, Plan, Rules, Subject},
+    report::Checked,
+};
+
+/// Each reads up to 200 files, so further partitions wait for the next round.
+const PROBES_A_ROUND: usize = 8;
+const ALREADY_VISIBLE: &str =
+    " Its location is registered, so queries read the file until it is fixed or removed.";
+
+/// Adds files to a table that exists.
+pub(super) async fn join_table(cx: &Context, snapshot: &TableSnapshot, files: Vec<SampledFile>) -> Vec<Step> {
+    let table = &snapshot.table;
+    if let Some(format) = open_format(table) {
+        return decide_all(files, |file| open_table::data_file_verdict(&file.object, format, Some(table)));
+    }
+    let mut state = CatalogState::new(Subject::Existing(table));
+    for partition in files.iter().filter_map(|file| snapshot.partition(&file.object)) {
+        state.partitions.entry(partition.values.clone()).or_insert_with(|| partition.clone());
+    }
+    state.type_overrides = cx.config.source_for(&snapshot.root).map(|source| &**source);
+    let target = Target::Existing { cascades_before: snapshot.cascades_before };
+    plan_and_commit(cx, state, target, files, |object| snapshot.partition_ref(object)).await
+}
+
+/// Returns one step for each file.
+pub(super) async fn plan_and_commit(
+    cx: &Context,
+    mut state: CatalogState<'_>,
+    target: Target<'_>,
+    files: Vec<SampledFile>,
+    partition_of: impl Fn(&RoutedObject) -> Result<PartitionRef, Finding>,
+) -> Vec<Step> {
+    let (files, mut steps) = place(files, state.subject.existing(), partition_of);
+    state.force_sync = files.iter().any(|placed| placed.file.force_sync);
+    match plan_with_probes(cx, &mut state, &files).await {
+        Ok(mut plan) => {
+            let committed = commit(cx, state.subject.table(), target, &mut plan, &files).await;
+            steps.extend(conclude(&state, plan, &committed, files));
+        }
+        Err(error) => {
+            steps.extend(after_error(files.into_iter().map(|placed| placed.file).collect(), &error))
+        }
+    }
+    steps
+}
+
+/// Finds each file's partition. A file that has none gets its verdict instead.
+fn place(
+    files: Vec<SampledFile>,
+    table: Option<&Table>,
+    partition_of: impl Fn(&RoutedObject) -> Result<PartitionRef, Finding>,
+) -> (Vec<PlacedFile>, Vec<Step>) {
+    let (mut placed, mut steps) = (Vec::new(), Vec::new());
+    for file in files {
+        let object = &file.object;
+        match (partition_of(object), table) {
+            (Ok(partition_ref), _)
+                if object.path().below(&partition_ref.location).is_some_and(layout::is_hidden) =>
+            {
+                steps
+                    .push(Step::Decided(object.ignored("engines skip a folder that starts with `_` or `.`")));
+            }
+            (Ok(partition_ref), _) => placed.push(PlacedFile { file, partition_ref }),
+            (Err(finding), Some(table)) => {
+                steps.push(Step::Decided(object.held(vec![finding]).in_table(table, None)))
+            }
+            (Err(finding), None) => steps.push(Step::Decided(object.held(vec![finding]))),
+        }
+    }
+    (placed, steps)
+}
+
+/// Plans, reads what the plan turns out to depend on, and plans again.
+async fn plan_with_probes(cx: &Context, state: &mut CatalogState<'_>, placed: &[PlacedFile]) -> Result<Plan> {
+    let files: Vec<_> = (placed.iter())
+        .map(|PlacedFile { file, partition_ref }| File {
+            path: file.object.path(),
+            partition_ref,
+            content: file.content.as_ref(),
+            source: &file.object.route.source,
+        })
+        .collect();
+    find_in_siblings(cx, state, &files).await?;
+    if cx.is_repair {
+        find_vacated(cx, state, &files).await?;
+    }
+    loop {
+        let plan = plan::plan(state, &files);
+        let mut unprobed: IndexMap<_, _> = (placed.iter().zip(&plan.decisions))
+            .filter(|(_, decision)| **decision == Decision::NeedsExistingFiles)
+            .map(|(placed, _)| (&placed.partition_ref.values, placed))
+            .collect();
+        unprobed.truncate(PROBES_A_ROUND.saturating_sub(state.existing_files.len()));
+        if unprobed.is_empty() {
+            return Ok(plan);
+        }
+        let probes = unprobed.values().map(|PlacedFile { file, partition_ref }| {
+            probe::existing_files(cx, state, file.object.path(), partition_ref, &file.object.route.source)
+        });
+        let probed = join_all(probes.collect::<Vec<_>>()).await;
+        for (values, existing_files) in unprobed.into_keys().zip(probed) {
+            state.existing_files.insert(values.clone(), existing_files?);
+        }
+    }
+}
+
+/// Finds which of the partitions that this table lacks are in another table of its split.
+async fn find_in_siblings(cx: &Context, state: &mut CatalogState<'_>, files: &[File<'_>]) -> Result<()> {
+    let missing: IndexSet<_> = (files.iter())
+        .filter(|file| file.source.on_conflict == ConflictRule::Split)
+        .map(|file| file.partition_ref.values.clone())
+        .filter(|values| !values.is_empty() && !state.has(values))
+        .collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let (table, missing) = (state.subject.table(), Vec::from_iter(missing));
+    let family = split_family(table);
+    let reads: Vec<_> = family.iter().map(|id| read_partitions(cx.catalog(), id, &missing)).collect();
+    for (id, partitions) in family.iter().zip(join_all(reads).await) {
+        let partitions = match partitions {
+            Err(error) if error.kind == ErrorKind::NotFound => continue,
+            partitions => partitions?,
+        };
+        for (values, partition) in partitions {
+            if partition.descriptor.location.starts_with(&table.descriptor.location) {
+                state.in_siblings.insert(values, id.clone());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Finds the partitions that are registered at an empty location while their files lie elsewhere.
+async fn find_vacated(cx: &Context, state: &mut CatalogState<'_>, files: &[File<'_>]) -> Result<()> {
+    let mut probed = HashSet::default();
+    for file in files {
+        let values = &file.partition_ref.values;
+        if let Some(partition) = state.partitions.get(values)
+            && partition.descriptor.folder().is_none_or(|folder| file.path.below(&folder).is_none())
+            && probed.insert(values)
+            && Rules::of(state.subject.table(), file.source).may_update_partitions
+            && probe::is_vacated(cx.store(), partition).await?
+        {
+            state.vacated.insert(values.clone());
+        }
+    }
+    Ok(())
+}
+
+/// Combines the planner's decision on each file with what came of the writes.
+fn conclude(
+    state: &CatalogState,
+    plan: Plan,
+    committed: &Result<Committed, Stopped>,
+    files: Vec<PlacedFile>,
+) -> Vec<Step> {
+    let table = plan.table.as_ref().or(state.subject.existing());
+    let mut main_table = None;
+    let mut is_first_of_table = state.subject.existing().is_none();
+    let step = |(PlacedFile { file, partition_ref }, decision): (PlacedFile, Decision)| {
+        let object = &*file.object;
+        let written = committed.as_ref().ok().and_then(|committed| committed.get(&partition_ref.values));
+        let verdict = match (committed, decision) {
+            (Err(Stopped::Refused(finding)), _) => return Step::Decided(object.held(vec![finding.clone()])),
+            (Err(Stopped::Failed(error)), decision) => {
+                // When Glue refuses a change to the table, the files that did not ask for it may do without it.
+                let asked_for_it = matches!(decision, Decision::Registered { shapes_table: true, .. });
+                if error.is_lost_race() || (error.kind == ErrorKind::Invalid && !asked_for_it) {
+                    return Step::Again(file, Again::Conflict);
+                }
+                object.not_written(error)
+            }
+            (Ok(_), Decision::Registered { mut notes, .. }) => match written {
+                Some(Err(error)) if error.is_lost_race() => return Step::Again(file, Again::Conflict),
+                Some(Err(error)) => object.not_written(error),
+                Some(Ok(Written::Unverified)) => return Step::Again(file, Again::Verify),
+                Some(Ok(Written::Settled)) | None => {
+                    if std::mem::take(&mut is_first_of_table) {
+                        notes.extend(object.route.notes.clone());
+                    }
+                    object.registered(how_much_was_checked(&file, &notes), notes)
+                }
+            },
+            (Ok(_), Decision::NoRows) => object.ignored("the file has no rows, so it cannot define a table"),
+            (Ok(_), Decision::NeedsExistingFiles) => return Step::Again(file, Again::NeedsExistingFiles),
+            (Ok(_), Decision::Split(format)) => {
+                let main = main_table
+                    .get_or_insert_with(|| Arc::new(table.unwrap_or(state.subject.table()).clone()));
+                return Step::Again(file, Again::OtherFormat(main.clone(), format));
+            }
+            (Ok(_), Decision::Held(mut findings)) => match table.map(|table| other_read_hint(&file, table)) {
+                None => held_without_table(object, findings),
+                Some(Some(hint)) => return Step::Again(file, Again::Resample(hint)),
+                Some(None) => {
+                    if state.has(&partition_ref.values) || matches!(written, Some(Ok(_))) {
+                        warn_that_it_is_visible(&mut findings);
+                    }
+                    object.held(findings)
+                }
+            },
+        };
+        Step::Decided(match table {
+            Some(table) => verdict.in_table(table, Some(&partition_ref)),
+            None => verdict,
+        })
+    };
+    files.into_iter().zip(plan.decisions).map(step).collect()
+}
+
+fn how_much_was_checked(file: &SampledFile, notes: &[Finding]) -> Option<Checked> {
+    match &file.content {
+        _ if notes.iter().any(|note| note.code == Code::UNKNOWN_SERDE) => None,
+        Ok(schema) if schema.whole => Some(Checked::Whole),
+        Ok(_) => Some(Checked::Sample),
+        Err(_) => None,
+    }
+}
+
+/// A picture or a PDF outside every table harms no query, so it is only ignored. But if the configuration
+/// describes its folder, then the owner has said that it should be data.
+pub(super) fn held_without_table(object: &RoutedObject, findings: Vec<Finding>) -> Decided {
+    let is_described = object.route.fixed_root || object.route.fixed_keys;
+    match findings.first() {
+        Some(cause) if cause.code == Code::UNKNOWN_FORMAT && !is_described => {
+            object.ignored(format!("not a data file, and outside every table. {}", cause.message))
+        }
+        _ => object.held(findings),
+    }
+}
+
+fn warn_that_it_is_visible(findings: &mut [Finding]) {
+    if let Some(cause) = findings.first_mut()
+        && ![Code::LOCATION_CONFLICT, Code::ARCHIVED_OBJECT].contains(&cause.code)
+    {
+        cause.message += ALREADY_VISIBLE;
+    }
+}
+
+/// How the table reads its files, if this file was read another way. That happens when the table was created
+/// in the same round: a file of nothing but words shows its header only once the table's names are known.
+fn other_read_hint(file: &SampledFile, table: &Table) -> Option<ReadHint> {
+    let used = file.read_hint.as_deref()?;
+    let hint = plan::read_hint(table, &table.descriptor);
+    let agrees = match (used, &hint) {
+        (ReadHint::Csv { skip_lines: used, .. }, ReadHint::Csv { skip_lines, .. }) => used == skip_lines,
+        _ => *used == hint || hint == ReadHint::Nothing,
+    };
+    (!agrees).then_some(hint)
+}

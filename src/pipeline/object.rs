@@ -1,0 +1,156 @@
+//! An object on its way through the stages: routed, then sampled, then decided.
+
+use std::sync::Arc;
+
+use super::memory::Reservation;
+use crate::{
+    error::{Error, ErrorKind},
+    finding::{Code, Finding},
+    format::{FileSchema, ReadHint},
+    layout::{PartitionRef, Route},
+    model::{Format, ObjectEvent, S3Path, Table},
+    report::{Checked, Outcome, Verdict},
+};
+
+/// An event with its position among the invocation's events.
+#[derive(Clone)]
+pub(super) struct Announced {
+    pub position: usize,
+    pub event: ObjectEvent,
+    /// Whether its partition is to be brought fully in step with the table.
+    pub force_sync: bool,
+}
+
+/// An object whose key leads to a table.
+pub(super) struct RoutedObject {
+    pub announced: Announced,
+    pub route: Route,
+}
+
+/// An object with what its sample showed.
+pub(super) struct SampledFile {
+    pub object: Arc<RoutedObject>,
+    pub content: Result<FileSchema, Finding>,
+    /// What a text file was read under.
+    pub read_hint: Option<Arc<ReadHint>>,
+    pub force_sync: bool,
+    pub _memory: Reservation,
+}
+
+/// A file with its partition in one table.
+pub(super) struct PlacedFile {
+    pub file: SampledFile,
+    pub partition_ref: PartitionRef,
+}
+
+/// An object's verdict. Every stage returns one of these, or the object itself, for each object that it takes.
+#[must_use]
+pub(super) struct Decided {
+    pub position: usize,
+    pub outcome: Outcome,
+}
+
+/// What one round of planning and committing did with a file.
+#[must_use]
+pub(super) enum Step {
+    Decided(Decided),
+    Again(SampledFile, Again),
+}
+
+/// Why a file needs another round.
+pub(super) enum Again {
+    /// Another writer changed the catalog first, or the change that another file asked for was refused.
+    Conflict,
+    /// Its partition must change, and this round had no room to look at the files that are there.
+    NeedsExistingFiles,
+    /// Its partition was written in a way that another writer may have undone, so it is read back.
+    Verify,
+    /// It was read before its table's format was settled, and may look different under it.
+    Resample(ReadHint),
+    /// Under `on_conflict = "split"`, it belongs in the sibling of this table.
+    OtherFormat(Arc<Table>, Format),
+}
+
+impl Announced {
+    pub fn registered(&self, checked: Option<Checked>, notes: Vec<Finding>) -> Decided {
+        let mut decided = self.decided(Verdict::Registered, None, notes);
+        decided.outcome.checked = checked;
+        decided
+    }
+
+    pub fn ignored(&self, reason: impl Into<String>) -> Decided {
+        self.decided(Verdict::Ignored, Some(reason.into()), Vec::new())
+    }
+
+    /// The first finding is the cause.
+    pub fn held(&self, findings: Vec<Finding>) -> Decided {
+        self.decided(Verdict::Held, None, findings)
+    }
+
+    pub fn retry(&self, reason: impl ToString) -> Decided {
+        self.decided(Verdict::Retry, Some(reason.to_string()), Vec::new())
+    }
+
+    /// After a failed write to the catalog. One that can never succeed holds the object.
+    pub fn not_written(&self, error: &Error) -> Decided {
+        match error.kind {
+            ErrorKind::Invalid => self.held(vec![Finding::new(Code::CATALOG_REFUSED, error.to_string())]),
+            _ => self.retry(error),
+        }
+    }
+
+    pub fn decided(&self, verdict: Verdict, reason: Option<String>, mut findings: Vec<Finding>) -> Decided {
+        findings.iter_mut().for_each(|finding| finding.key = Some(self.event.path.to_string()));
+        let object = self.event.clone();
+        let outcome =
+            Outcome { object, verdict, reason, table: None, partition: Vec::new(), checked: None, findings };
+        Decided { position: self.position, outcome }
+    }
+}
+
+impl std::ops::Deref for RoutedObject {
+    type Target = Announced;
+
+    fn deref(&self) -> &Announced {
+        &self.announced
+    }
+}
+
+impl RoutedObject {
+    pub fn path(&self) -> &S3Path {
+        &self.event.path
+    }
+}
+
+impl Decided {
+    /// Names the table, and the partition if the object has one there.
+    pub fn in_table(mut self, table: &Table, partition_ref: Option<&PartitionRef>) -> Self {
+        let keys = table.partition_keys.iter().map(|key| key.name.clone());
+        let values = partition_ref.into_iter().flat_map(|partition_ref| partition_ref.values.iter().cloned());
+        self.outcome.table = Some(table.id.clone());
+        self.outcome.partition = keys.zip(values).collect();
+        self
+    }
+}
+
+pub(super) fn retry_all(objects: &[Arc<RoutedObject>], reason: impl ToString) -> Vec<Decided> {
+    objects.iter().map(|object| object.retry(reason.to_string())).collect()
+}
+
+pub(super) fn objects_of(files: &[SampledFile]) -> Vec<Arc<RoutedObject>> {
+    files.iter().map(|file| file.object.clone()).collect()
+}
+
+/// Gives each file the verdict that `decide` returns.
+pub(super) fn decide_all(files: Vec<SampledFile>, decide: impl Fn(&SampledFile) -> Decided) -> Vec<Step> {
+    files.iter().map(decide).map(Step::Decided).collect()
+}
+
+/// After a lost race the files get another round. After any other error they wait for their next delivery.
+pub(super) fn after_error(files: Vec<SampledFile>, error: &Error) -> Vec<Step> {
+    if error.is_lost_race() {
+        files.into_iter().map(|file| Step::Again(file, Again::Conflict)).collect()
+    } else {
+        decide_all(files, |file| file.object.retry(error))
+    }
+}

@@ -1,0 +1,5 @@
+//! Work on whole tables and partitions. What must wait or may outlast an invocation goes through the scheduler.
+
+pub(super) mod cascade;
+pub(super) mod open_table;
+pub(super) mod removal;
