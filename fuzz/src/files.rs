@@ -57,7 +57,7 @@ pub fn check(name: &str, file: &[u8], source: &Source) {
     for column in &table.descriptor.columns {
         assert!(column.ty.parse::<Type>().is_ok(), "{column:?}");
     }
-    crate::ddl::create_table(&table);
+    crate::hive::ddl::create_table(&table);
     let again = read(name, file, source, &plan::read_hint(&table, &table.descriptor));
     let Reading::FileSchema(again) = again else { panic!("read the second time as {again:?}") };
     let second = plan_for(Subject::Existing(&table), &again);

@@ -2,9 +2,7 @@
 
 #[path = "../../src/config/mod.rs"]
 pub mod config;
-#[path = "../../src/ddl/mod.rs"]
-pub mod ddl;
-#[path = "../../src/engine/mod.rs"]
+#[path = "../../src/hive/mod.rs"]
 pub mod hive;
 #[path = "../../src/event/mod.rs"]
 pub mod event;

@@ -61,6 +61,9 @@ super::code::codes! {
     BLANK_LINES = "blank-lines", Note,
         "Each blank line is read as a row without values.",
         "Remove the blank lines, or filter those rows out in queries.";
+    COMMENT_LINES = "comment-lines", Note,
+        "Lines that start with `#` and do not fit the columns are left out of the copy.",
+        "Nothing, unless they are data. Then give them one value for each column.";
     SHORT_ROWS = "short-rows", Note,
         "Some rows end early, and their last columns are read as NULL.",
         "Nothing, if only the last values are missing. Otherwise write a delimiter for each empty value.";

@@ -1,4 +1,7 @@
-//! Reads decimal digits eight at a time. A loop over them would mispredict its end in nearly every value.
+//! Reads decimal digits eight at a time.
+//!
+//! `str::parse` fails on `12.5` without saying how many digits came first, which is what inference needs to know.
+//! A plain loop would do, but the processor mispredicts its end in nearly every value.
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 const POWERS_OF_TEN: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];

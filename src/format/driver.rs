@@ -1,24 +1,22 @@
 //! Takes a sample through its layers: container, codec, then the classifiers.
 
 use super::{
-    ByteRange, FileSchema, ReadHint, Reading, Sample, binary,
-    chain::{self, Stop},
+    ByteRange, FileSchema, ReadHint, Reading, Sample, binary, chain,
     codec::{self, Codec, End},
     name::Name,
-    ranges::{self, MAX_RECORD_BYTES, SAMPLE_BYTES},
+    ranges,
+    reading::Stop,
+    sample::{HEAD_SIZES, MAX_RECORD_BYTES},
     text::Excerpt,
 };
 use crate::{
-    config::reading::{BuiltIn, ReadOptions},
+    config::reading::ReadOptions,
     finding::{Code, Finding},
     model::Format,
 };
 
-/// The sizes that a sample grows through while it holds no whole record.
-const HEAD_SIZES: [usize; 3] = [SAMPLE_BYTES, 4 * SAMPLE_BYTES, MAX_RECORD_BYTES];
-
-/// The shape of a file, or the ranges that must be added to the sample first.
-pub fn read(file_name: &str, sample: &Sample, options: &ReadOptions, known: &ReadHint) -> Reading {
+/// The schema of a file, or the ranges that must be added to the sample first.
+pub fn read(file_name: &str, sample: &Sample, options: &ReadOptions, hint: &ReadHint) -> Reading {
     if sample.size() == 0 {
         return Reading::Empty;
     }
@@ -34,9 +32,8 @@ pub fn read(file_name: &str, sample: &Sample, options: &ReadOptions, known: &Rea
     let name = Name::new(file_name);
     for head_bytes in HEAD_SIZES {
         let last_try = head_bytes == MAX_RECORD_BYTES;
-        let classify = |parts: &[&[u8]], whole| {
-            chain::classify(Excerpt { name, parts, whole, last_try }, options, known)
-        };
+        let classify =
+            |parts: &[&[u8]], whole| chain::classify(Excerpt { name, parts, whole, last_try }, options, hint);
         let outcome = match codec {
             Some(codec) => {
                 decompress(codec, sample, head_bytes).map(|(head, whole)| classify(&[&head], whole))
@@ -46,35 +43,26 @@ pub fn read(file_name: &str, sample: &Sample, options: &ReadOptions, known: &Rea
                 .map_err(|missing| Reading::Need(missing).into()),
         };
         match outcome {
-            Ok(Ok(shape)) => return Reading::FileSchema(with_codec(shape, codec, file_name)),
+            Ok(Ok(schema)) => return Reading::FileSchema(with_codec(schema, codec, file_name)),
             Ok(Err(Stop::Grow)) => {}
-            Ok(Err(Stop::Empty)) => return Reading::Empty,
-            Ok(Err(Stop::Unreadable(finding))) => return Reading::Unreadable(finding),
+            Ok(Err(stop)) => return stop.into(),
             Err(reading) => return *reading,
         }
     }
-    let message = format!("No record ends within the first {} MiB of text.", MAX_RECORD_BYTES >> 20);
-    Reading::Unreadable(
-        Finding::new(Code::LIMIT_EXCEEDED, message).with_fix("Write smaller records, one a line."),
-    )
+    Stop::Grow.into()
 }
 
 fn read_binary(format: Format, sample: &Sample, options: &ReadOptions) -> Reading {
-    let built_in = match format {
-        Format::Parquet => BuiltIn::Parquet,
-        Format::Orc => BuiltIn::Orc,
-        _ => BuiltIn::Avro,
-    };
-    match options.allows(built_in) {
+    match options.allows(format.name()) {
         true => binary::read(format, sample),
-        false => Reading::Unreadable(chain::not_listed(built_in)),
+        false => Reading::Unreadable(chain::not_listed(format.name())),
     }
 }
 
-fn with_codec(mut shape: FileSchema, codec: Option<Codec>, file_name: &str) -> FileSchema {
-    shape.compression = codec.map(|codec| codec.compression).unwrap_or_default();
-    shape.findings.splice(..0, codec::finding(codec, file_name));
-    shape
+fn with_codec(mut schema: FileSchema, codec: Option<Codec>, file_name: &str) -> FileSchema {
+    schema.compression = codec.map(|codec| codec.compression).unwrap_or_default();
+    schema.findings.splice(..0, codec::finding(codec, file_name));
+    schema
 }
 
 /// The start of the text, and whether that is all of it.

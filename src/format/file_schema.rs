@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Values;
+use super::{StoredAs, Values};
 use crate::{finding::Finding, model::Format, schema::Type};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,21 +36,20 @@ pub enum FileFormat {
     Csv(CsvFormat),
     Json(Framing),
     CloudTrail,
-    Xml {
-        row_tag: String,
-    },
     /// One field for each capture, in order.
     Log {
         classification: String,
         pattern: LinePattern,
     },
+    /// A text format that describes its own tables.
+    StoredAs(StoredAs),
 }
 
 impl FileFormat {
     /// What the file is, for a message: "parquet", "a log (alb)".
     pub fn describe(&self) -> String {
         match self {
-            Self::Xml { row_tag } => format!("xml with <{row_tag}> rows"),
+            Self::StoredAs(stored) => stored.describe(),
             Self::Log { classification, .. } => format!("a log ({classification})"),
             _ => self.format().to_string(),
         }
@@ -64,7 +63,7 @@ impl FileFormat {
             Self::Csv(_) => Format::Csv,
             Self::Json(_) => Format::Json,
             Self::CloudTrail => Format::CloudTrail,
-            Self::Xml { .. } => Format::Xml,
+            Self::StoredAs(stored) => Format::Other(stored.format.name),
             Self::Log { .. } => Format::Log,
         }
     }
@@ -73,11 +72,11 @@ impl FileFormat {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CsvFormat {
     pub delimiter: char,
-    /// Set when a field of a data row is quoted, so that only the quote-aware SerDe reads the file.
+    /// Set when a field of a data row is quoted, so that only OpenCSVSerde reads the file.
     pub quote: Option<char>,
     /// Set when only names in the header are quoted.
     pub header_quote: Option<char>,
-    /// Whether a `"` stands inside an unquoted field of a data row, which the quote-aware SerDe misreads.
+    /// Whether a `"` stands inside an unquoted field of a data row, which OpenCSVSerde misreads.
     pub stray_quote: bool,
     /// Whether a data row holds a backslash.
     pub backslash: bool,

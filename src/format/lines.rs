@@ -1,6 +1,6 @@
 //! Lines as engines count them: each ends at LF, CRLF or a lone CR.
 
-use memchr::{memchr2, memchr2_iter, memrchr2};
+use memchr::{memchr_iter, memchr2, memrchr2};
 
 use crate::finding::{Code, Finding};
 
@@ -30,12 +30,18 @@ pub fn each(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn count_ends(text: &[u8]) -> u64 {
-    memchr2_iter(b'\n', b'\r', text).filter(|&at| end_length(&text[at..]) == 1).count() as u64
+    let lone_returns = memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
+    (memchr_iter(b'\n', text).count() + lone_returns.count()) as u64
 }
 
 /// The length of the text up to and including its last line end.
 pub fn complete_length(text: &[u8]) -> usize {
     memrchr2(b'\n', b'\r', text).map_or(0, |at| at + 1)
+}
+
+/// The whole lines of a piece of text: all of it if the file ends there.
+pub fn complete(piece: &str, is_last: bool) -> &str {
+    if is_last { piece } else { &piece[..complete_length(piece.as_bytes())] }
 }
 
 /// The subject of a sentence about a line. A window has no line numbers.

@@ -1,4 +1,9 @@
-//! From bytes to a file's shape, or to the ranges still needed. Nothing here does I/O.
+//! From a file's bytes to its schema and its rows. Nothing here knows of S3 or Glue.
+//!
+//! [`read`] takes a sample and says what the file holds, or which ranges it still needs. [`check_text`] says the
+//! same of a whole text file, and [`scan_text`] gives its rows. All three detect the format from the head of the
+//! file and then run the same scanner, so they cannot disagree. `scanner.rs` has the traits that a text format
+//! implements, and `list.rs` lists the formats.
 
 pub mod binary;
 mod chain;
@@ -9,14 +14,21 @@ mod driver;
 mod file_schema;
 mod json;
 mod lines;
+mod list;
 mod logs;
 mod name;
 pub mod open_table;
+mod pieces;
 mod ranges;
+mod reading;
+mod row;
 mod sample;
-mod scalar;
+pub mod scalar;
+mod scanner;
+mod stored_as;
 mod text;
 mod values;
+mod whole;
 mod xml;
 
 pub use codec::is_extension as is_codec_extension;
@@ -24,36 +36,12 @@ pub use driver::read;
 pub use file_schema::{
     Classified, Compression, CsvFormat, FileField, FileFormat, FileSchema, FileType, Framing, LinePattern,
 };
-pub use ranges::{MAX_RECORD_BYTES, SAMPLE_BYTES, first_ranges};
-pub use sample::{ByteRange, Sample};
-pub use values::{Example, Kind, Values};
-
-use crate::finding::Finding;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Reading {
-    FileSchema(FileSchema),
-    /// Add these to the sample and read again.
-    Need(Vec<ByteRange>),
-    /// No bytes, or only white space once decompressed.
-    Empty,
-    Unreadable(Finding),
-}
-
-/// How the file's table reads its files. It is verified first, and detection runs only if it fails.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum ReadHint {
-    #[default]
-    Nothing,
-    Csv {
-        delimiter: char,
-        quote: Option<char>,
-        skip_lines: u32,
-        /// The table's column names, which [`crate::schema::names::plain`] made from the header if they are ours.
-        columns: Vec<String>,
-    },
-    Log(LinePattern),
-    Xml {
-        row_tag: String,
-    },
-}
+pub use list::{all, storage_formats};
+pub use ranges::first_ranges;
+pub use reading::{ReadHint, Reading};
+pub use row::{Row, RowKind, RowSink};
+pub use sample::{ByteRange, MAX_RECORD_BYTES, SAMPLE_BYTES, Sample};
+pub use scalar::Kind;
+pub use stored_as::{StorageFormat, StoredAs};
+pub use values::{Example, Values};
+pub use whole::{Scanned, TextFile, check_text, scan_text};

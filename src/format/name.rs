@@ -3,6 +3,9 @@
 use super::{Compression, codec};
 use crate::model::Format;
 
+pub const CSV_EXTENSIONS: &[&str] = &["csv", "tsv", "tab", "psv"];
+pub const JSON_EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson"];
+
 #[derive(Clone, Copy, Debug)]
 pub struct Name<'a> {
     pub text: &'a str,
@@ -17,14 +20,23 @@ impl<'a> Name<'a> {
         Self { text, extension: extensions.nth(compressed.into()).unwrap_or_default() }
     }
 
-    pub fn format(&self) -> Option<Format> {
+    pub fn has_extension(&self, extensions: &[&str]) -> bool {
+        extensions.iter().any(|extension| self.extension.eq_ignore_ascii_case(extension))
+    }
+
+    pub fn is_csv(&self) -> bool {
+        self.has_extension(CSV_EXTENSIONS)
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.has_extension(JSON_EXTENSIONS)
+    }
+
+    pub fn binary_format(&self) -> Option<Format> {
         match self.extension.to_ascii_lowercase().as_str() {
             "parquet" | "parq" | "pq" => Some(Format::Parquet),
             "orc" => Some(Format::Orc),
             "avro" => Some(Format::Avro),
-            "csv" | "tsv" | "tab" | "psv" => Some(Format::Csv),
-            "json" | "jsonl" | "ndjson" => Some(Format::Json),
-            "xml" => Some(Format::Xml),
             _ => None,
         }
     }

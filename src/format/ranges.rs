@@ -1,12 +1,11 @@
 //! Which bytes of an object to ask for.
 
-use super::{ByteRange, Compression, Sample, binary::FIRST_READ_BYTES, codec, name::Name};
+use super::{
+    ByteRange, Compression, SAMPLE_BYTES, Sample, binary::FIRST_READ_BYTES, codec, list::TEXT_FORMATS,
+    name::Name,
+};
 use crate::model::Format;
 
-/// How much text is read from the start, after decompression.
-pub const SAMPLE_BYTES: usize = 1024 * 1024;
-/// How far the sample grows until it holds one whole record.
-pub const MAX_RECORD_BYTES: usize = 10 * SAMPLE_BYTES;
 /// As long as a usual footer, so that the last window also serves a Parquet file with no extension.
 const WINDOW_BYTES: u64 = FIRST_READ_BYTES;
 
@@ -15,7 +14,9 @@ pub fn first_ranges(file_name: &str, size: Option<u64>, table_format: Option<For
     let name = Name::new(file_name);
     let start = |length| vec![ByteRange::From { start: 0, length }];
     let large = size.filter(|&size| size > SAMPLE_BYTES as u64);
-    match (name.format().or(table_format), codec::named_by(&file_name.to_ascii_lowercase()), large) {
+    let is_text = TEXT_FORMATS.iter().any(|format| name.has_extension(format.extensions));
+    let likely = if is_text { None } else { name.binary_format().or(table_format) };
+    match (likely, codec::named_by(&file_name.to_ascii_lowercase()), large) {
         (Some(Format::Parquet | Format::Orc), ..) => vec![ByteRange::Last(FIRST_READ_BYTES)],
         (Some(Format::Avro), ..) => start(FIRST_READ_BYTES),
         // These codecs at least halve nearly any text. So does bzip2, but it needs two whole blocks of 900 KB.

@@ -2,6 +2,13 @@
 
 use bytes::Bytes;
 
+/// How much text is read from the start, after decompression.
+pub const SAMPLE_BYTES: usize = 1024 * 1024;
+/// How far the sample grows until it holds one whole record.
+pub const MAX_RECORD_BYTES: usize = 10 * SAMPLE_BYTES;
+/// The sizes that a sample grows through while it holds no whole record.
+pub const HEAD_SIZES: [usize; 3] = [SAMPLE_BYTES, 4 * SAMPLE_BYTES, MAX_RECORD_BYTES];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ByteRange {
     /// May reach past the end of the object.

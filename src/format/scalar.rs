@@ -2,12 +2,37 @@
 
 use chrono::NaiveDate;
 
-use super::{Kind, digits};
+use super::digits;
 
 /// Numbers past this power of ten do not fit a double.
 const MAX_EXPONENT: i64 = 308;
 /// By the month's number. They spare nearly every date the calendar's slower check.
 const USUAL_DAYS: [u32; 13] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// An empty string, or a null marker such as `NULL`, `\N`, `N/A` or `-`. JSON's own null is not recorded.
+    Blank,
+    /// `true` or `false` in any case.
+    Boolean,
+    /// Fits 64 bits and has no leading zero or plus sign.
+    Integer,
+    /// A number with a point or an exponent.
+    Fraction,
+    /// Digits that must stay text: a leading zero or plus sign, or too many for 64 bits.
+    Digits,
+    /// A number with a decimal comma or thousands separators.
+    FormattedNumber,
+    /// `2024-01-31`.
+    Date,
+    /// `2024-01-31 10:00:00`, with an optional fraction.
+    Timestamp,
+    /// ISO 8601 with `T`, and an optional `Z` or offset.
+    IsoTimestamp,
+    Text,
+    /// A JSON object or array in a column that also holds scalars, or objects in one that also holds arrays.
+    Nested,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scalar {

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use super::{FileFormat, chain::Stop, lines, name::Name};
+use super::{FileFormat, lines, name::Name, reading::Stop};
 use crate::{
-    config::reading::CsvOptions,
+    config::reading::Charset,
     finding::{Code, Finding},
 };
 
@@ -31,24 +31,29 @@ pub struct Text<'a> {
     /// Whole lines from the middle and from the end.
     pub windows: Vec<Cow<'a, str>>,
     pub whole: bool,
-    /// The head before decoding, for XML, which declares its own encoding.
+    /// Whether the sample can grow no further.
+    pub last_try: bool,
+    /// The head before decoding, for a format that declares its own encoding.
     pub raw: &'a [u8],
-    decoded: Decoded,
+    pub decoded: Decoded,
 }
 
-struct Decoded {
-    encoding: &'static Encoding,
+/// What decoding showed of a file's bytes.
+pub struct Decoded {
+    pub encoding: &'static Encoding,
     /// The Java name of the configured encoding, if any byte needed it.
-    needed: Option<&'static str>,
-    /// Where the first bytes are that the encoding does not have.
-    malformed: Option<Option<u64>>,
+    pub needed: Option<&'static str>,
+    /// Whether there are bytes that the encoding does not have, and the first line with some, if it has a number.
+    pub is_malformed: bool,
+    pub malformed_line: Option<u64>,
     /// Whether bytes that were read in the configured encoding are in fact UTF-8.
-    is_utf8: bool,
+    pub is_utf8: bool,
 }
 
 impl<'a> Text<'a> {
-    pub fn decode(excerpt: Excerpt<'a>, options: &CsvOptions) -> Result<Self, Stop> {
-        let Excerpt { name, parts, whole, .. } = excerpt;
+    /// Decodes as UTF-8, unless a byte order mark or the configuration names another encoding.
+    pub fn decode(excerpt: Excerpt<'a>, configured: Option<Charset>) -> Result<Self, Stop> {
+        let Excerpt { name, parts, whole, last_try } = excerpt;
         let (&raw, windows) = parts.split_first().ok_or(Stop::Empty)?;
         let head = if whole { raw } else { without_last_character(raw) };
         let windows: Vec<_> = windows
@@ -57,20 +62,23 @@ impl<'a> Text<'a> {
             .map(|(index, part)| whole_lines(part, index + 1 == windows.len()))
             .collect();
         let all = || std::iter::once(head).chain(windows.iter().copied());
-        let configured =
-            options.charset().filter(|&(encoding, _)| encoding != UTF_8 && !all().all(<[u8]>::is_ascii));
-        let is_utf8 = configured.is_some() && all().all(|part| str::from_utf8(part).is_ok());
+        let needed = configured.filter(|_| !all().all(<[u8]>::is_ascii));
+        let is_utf8 = needed.is_some() && all().all(|part| str::from_utf8(part).is_ok());
 
-        let (head, encoding, failed) = configured.map_or(UTF_8, |charset| charset.0).decode(head);
+        let (head, encoding, mut is_malformed) =
+            needed.map_or(UTF_8, |charset| charset.encoding).decode(head);
         let first_fault = || head.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
-        let mut malformed = failed.then(|| Some(lines::count_ends(&head.as_bytes()[..first_fault()]) + 1));
+        let malformed_line = is_malformed.then(|| lines::count_ends(&head.as_bytes()[..first_fault()]) + 1);
         let decode_window = |part| {
             let (text, failed) = encoding.decode_without_bom_handling(part);
-            malformed = malformed.or(failed.then_some(None));
+            is_malformed |= failed;
             text
         };
-        let windows =
-            windows.into_iter().filter(|_| encoding.is_ascii_compatible()).map(decode_window).collect();
+        // A window of UTF-16 may start in the middle of a character.
+        let windows = match encoding.is_ascii_compatible() {
+            true => windows.into_iter().map(decode_window).collect(),
+            false => Vec::new(),
+        };
         if head.trim_ascii_start().is_empty() {
             return Err(if whole { Stop::Empty } else { Stop::Grow });
         }
@@ -79,50 +87,56 @@ impl<'a> Text<'a> {
                            a byte order mark.";
             return Err(Finding::new(Code::UNKNOWN_FORMAT, message).into());
         }
-        let decoded = Decoded { encoding, needed: configured.map(|charset| charset.1), malformed, is_utf8 };
-        Ok(Self { name, head, windows, whole, raw, decoded })
+        let needed = needed.map(|charset| charset.java_name);
+        let decoded = Decoded { encoding, needed, is_malformed, malformed_line, is_utf8 };
+        Ok(Self { name, head, windows, whole, last_try, raw, decoded })
     }
 
     /// The head up to the end of its last whole line.
     pub fn head_lines(&self) -> Result<&str, Stop> {
-        let length = if self.whole { self.head.len() } else { lines::complete_length(self.head.as_bytes()) };
-        Some(&self.head[..length]).filter(|lines| !lines.trim_ascii_start().is_empty()).ok_or(Stop::Grow)
+        let lines = lines::complete(&self.head, self.whole);
+        if lines.trim_ascii_start().is_empty() { Err(Stop::Grow) } else { Ok(lines) }
+    }
+}
+
+impl Decoded {
+    pub fn not_utf8(&self) -> Finding {
+        lines::finding(Code::NOT_UTF8, self.malformed_line, "holds bytes that are not UTF-8")
     }
 
-    /// Names the encoding in a syntax that can be read in it, or else says why the text would be garbled.
-    pub fn settle_encoding(&self, file_format: &mut FileFormat) -> Option<Finding> {
-        let Decoded { encoding, needed, malformed, is_utf8 } = self.decoded;
-        let name = encoding.name();
-        if matches!(file_format, FileFormat::Xml { .. }) {
-            return None;
-        }
-        if !encoding.is_ascii_compatible() {
+    /// Records the encoding in a format that engines can read in it, or else says why they would garble the text.
+    pub fn settle(&self, file_format: &mut FileFormat) -> Option<Finding> {
+        let name = self.encoding.name();
+        if !self.encoding.is_ascii_compatible() {
             return Some(
                 Finding::new(Code::NOT_UTF8, format!("The text is {name}.")).contrasting("UTF-8", name),
             );
         }
-        let Some(java_name) = needed else {
-            let finding = lines::finding(Code::NOT_UTF8, malformed?, "holds bytes that are not UTF-8");
-            return Some(match file_format {
-                FileFormat::Csv(csv) if csv.quote.is_none() => finding.with_fix(
-                    "Save the file as UTF-8, or name its encoding, as in `csv.encoding = \"windows-1252\"`.",
-                ),
-                _ => finding,
-            });
+        // Only LazySimpleSerDe takes an encoding, and it knows no quotes.
+        let unquoted_csv = match file_format {
+            FileFormat::Csv(csv) if csv.quote.is_none() => Some(csv),
+            _ => None,
         };
-        match (file_format, malformed) {
-            _ if is_utf8 || encoding == UTF_8 => {
+        match (self.needed, unquoted_csv) {
+            (None, _) if !self.is_malformed => None,
+            (None, None) => Some(self.not_utf8()),
+            (None, Some(_)) => Some(self.not_utf8().with_fix(
+                "Save the file as UTF-8, or name its encoding, as in `csv.encoding = \"windows-1252\"`.",
+            )),
+            (Some(java_name), _) if self.is_utf8 || self.encoding == UTF_8 => {
                 let message = format!("The text is UTF-8, and would be garbled when read as {java_name}.");
                 Some(Finding::new(Code::WRONG_ENCODING, message).contrasting(java_name, "UTF-8"))
             }
-            (_, Some(line)) => {
-                Some(lines::finding(Code::WRONG_ENCODING, line, format!("is not valid {name}")))
-            }
-            (FileFormat::Csv(csv), None) if csv.quote.is_none() => {
+            (Some(_), _) if self.is_malformed => Some(lines::finding(
+                Code::WRONG_ENCODING,
+                self.malformed_line,
+                format!("is not valid {name}"),
+            )),
+            (Some(java_name), Some(csv)) => {
                 csv.encoding = Some(java_name.to_owned());
                 None
             }
-            _ => {
+            (Some(_), None) => {
                 let message =
                     format!("The text is {name}, and Athena decodes that only in CSV without quotes.");
                 Some(Finding::new(Code::NOT_UTF8, message).contrasting("UTF-8", name))

@@ -1,34 +1,9 @@
 //! What the values of one text column looked like.
 
-use super::scalar::{self, Scalar};
+use super::scalar::{self, Kind, Scalar};
 
 /// Longest start of a value that an example keeps: more than a finding quotes, so that it shows the cut.
 const EXAMPLE_BYTES: usize = 176;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// An empty string, or a null marker such as `NULL`, `\N`, `N/A` or `-`. JSON's own null is not recorded.
-    Blank,
-    /// `true` or `false` in any case.
-    Boolean,
-    /// Fits 64 bits and has no leading zero or plus sign.
-    Integer,
-    /// A number with a point or an exponent.
-    Fraction,
-    /// Digits that must stay text: a leading zero or plus sign, or too many for 64 bits.
-    Digits,
-    /// A number with a decimal comma or thousands separators.
-    FormattedNumber,
-    /// `2024-01-31`.
-    Date,
-    /// `2024-01-31 10:00:00`, with an optional fraction.
-    Timestamp,
-    /// ISO 8601 with `T`, and an optional `Z` or offset.
-    IsoTimestamp,
-    Text,
-    /// A JSON object or array in a column that also holds scalars, or objects in one that also holds arrays.
-    Nested,
-}
 
 /// The first value of a kind.
 #[derive(Clone, Debug, PartialEq)]

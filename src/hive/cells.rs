@@ -49,7 +49,12 @@ impl Cells {
                     ion,
                 }
             }
-            SerDe::Xml { .. } => Self { blanks: true, dates: true, nested_as_text: true, ..Self::default() },
+            SerDe::StoredAs(stored) => Self {
+                blanks: true,
+                dates: true,
+                nested_as_text: stored.format.nested_as_text,
+                ..Self::default()
+            },
             _ => Self { blanks: true, dates: true, ..Self::default() },
         }
     }

@@ -23,8 +23,8 @@ pub const AVRO: Classes = [
     "org.apache.hadoop.hive.ql.io.avro.AvroContainerOutputFormat",
     "org.apache.hadoop.hive.serde2.avro.AvroSerDe",
 ];
-pub const PLAIN_CSV: Classes = [TEXT_IN, TEXT_OUT, "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"];
-pub const QUOTED_CSV: Classes = [TEXT_IN, TEXT_OUT, "org.apache.hadoop.hive.serde2.OpenCSVSerde"];
+pub const LAZY_SIMPLE: Classes = [TEXT_IN, TEXT_OUT, "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"];
+pub const OPEN_CSV: Classes = [TEXT_IN, TEXT_OUT, "org.apache.hadoop.hive.serde2.OpenCSVSerde"];
 pub const OPENX_JSON: Classes = [TEXT_IN, TEXT_OUT, "org.openx.data.jsonserde.JsonSerDe"];
 pub const HIVE_JSON: Classes = [TEXT_IN, TEXT_OUT, "org.apache.hive.hcatalog.data.JsonSerDe"];
 pub const ION: Classes = [
@@ -38,7 +38,7 @@ pub const GROK: Classes = [TEXT_IN, TEXT_OUT, "com.amazonaws.glue.serde.GrokSerD
 pub const DELTA: Classes = [
     "org.apache.hadoop.mapred.SequenceFileInputFormat",
     "org.apache.hadoop.hive.ql.io.HiveSequenceFileOutputFormat",
-    PLAIN_CSV[2],
+    LAZY_SIMPLE[2],
 ];
 pub const HUDI: Classes = ["org.apache.hudi.hadoop.HoodieParquetInputFormat", PARQUET[1], PARQUET[2]];
 pub const NONE: Classes = ["", "", ""];
@@ -50,7 +50,6 @@ pub const INVALID_AS_NULL: &str = "use.null.for.invalid.data";
 pub const MAPPING: &str = "mapping.";
 pub const ORC_BY_POSITION: &str = "orc.column.index.access";
 pub const PARQUET_BY_POSITION: &str = "parquet.column.index.access";
-pub const ROW_TAG: &str = "rowTag";
 pub const SKIP_LINES: &str = "skip.header.line.count";
 pub const SPARK_PROVIDER: &str = "spark.sql.sources.provider";
 pub const TABLE_TYPE: &str = "table_type";

@@ -6,7 +6,7 @@ use crate::{
     format::CsvFormat,
 };
 
-/// The quote-aware SerDe must have an escape character, and drops it from the data. Text never holds DEL.
+/// OpenCSVSerde must have an escape character, and drops it from the data. Text never holds DEL.
 const UNUSED_ESCAPE: char = '\u{7f}';
 
 impl CsvSerDe {

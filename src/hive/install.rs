@@ -1,11 +1,11 @@
-//! Writes a reader into a definition, leaving the parameters that it does not cover.
+//! Writes a SerDe into a definition, leaving the parameters that it does not cover.
 
 use super::{
     CsvSerDe, JsonLibrary, JsonSerDe, SerDe,
-    classes::{self, AVRO_LITERAL, CASE_INSENSITIVE, Classes, ENCODING, INVALID_AS_NULL, MAPPING, ROW_TAG},
+    classes::{self, AVRO_LITERAL, CASE_INSENSITIVE, Classes, ENCODING, INVALID_AS_NULL, MAPPING},
 };
 use crate::{
-    format::{FileFormat, LinePattern},
+    format::{self, FileFormat, LinePattern},
     model::{OpenFormat, Parameters, StorageDescriptor, Table},
 };
 
@@ -25,7 +25,9 @@ impl SerDe {
             Self::Avro { literal } => set(parameters, AVRO_LITERAL, literal.as_ref()),
             Self::Csv(csv) => install_csv(csv, parameters),
             Self::Json(json) => install_json(json, parameters),
-            Self::Xml { row_tag } => set(parameters, ROW_TAG, Some(row_tag)),
+            Self::StoredAs(stored) => {
+                stored.parameters().for_each(|(key, value)| set(parameters, key, Some(value)))
+            }
             Self::Log(LinePattern::Regex(regex)) => set(parameters, "input.regex", Some(regex)),
             Self::Log(LinePattern::Grok { pattern, custom_patterns }) => {
                 set(parameters, "input.format", Some(pattern));
@@ -54,12 +56,12 @@ impl SerDe {
             Self::Parquet { .. } => classes::PARQUET,
             Self::Orc { .. } => classes::ORC,
             Self::Avro { .. } => classes::AVRO,
-            Self::Csv(CsvSerDe { quote: None, .. }) => classes::PLAIN_CSV,
-            Self::Csv(_) => classes::QUOTED_CSV,
+            Self::Csv(CsvSerDe { quote: None, .. }) => classes::LAZY_SIMPLE,
+            Self::Csv(_) => classes::OPEN_CSV,
             Self::Json(JsonSerDe { serde: JsonLibrary::OpenX, .. }) => classes::OPENX_JSON,
             Self::Json(JsonSerDe { serde: JsonLibrary::Ion, .. }) => classes::ION,
             Self::CloudTrail => classes::CLOUDTRAIL,
-            Self::Xml { .. } => classes::NONE,
+            Self::StoredAs(stored) => stored.format.classes,
             Self::Log(LinePattern::Regex(_)) => classes::REGEX,
             Self::Log(LinePattern::Grok { .. }) => classes::GROK,
             // Only ever inherited: they have no settings of ours.
@@ -107,14 +109,14 @@ fn install_json(json: &JsonSerDe, parameters: &mut Parameters) {
     parameters.extend(json.mappings.iter().map(|(name, key)| (format!("{MAPPING}{name}"), key.clone())));
 }
 
-/// The table parameters that follow from a first file's syntax, each absent where it must not be set.
-pub fn table_parameters(file_format: &FileFormat) -> [(&'static str, Option<String>); 5] {
+/// The table parameters that follow from a first file's format, in order. `None` removes one.
+pub fn table_parameters(file_format: &FileFormat) -> Vec<(&'static str, Option<String>)> {
     let classification = match file_format {
         FileFormat::Log { classification, .. } => classification.clone(),
         _ => file_format.format().to_string(),
     };
     let skip_lines = if let FileFormat::Csv(csv) = file_format { csv.skip_lines } else { 0 };
-    [
+    let mut parameters = vec![
         ("classification", Some(classification)),
         (classes::SKIP_LINES, (skip_lines > 0).then(|| skip_lines.to_string())),
         (
@@ -123,8 +125,12 @@ pub fn table_parameters(file_format: &FileFormat) -> [(&'static str, Option<Stri
         ),
         // Filled in by `install_in_table`.
         (AVRO_LITERAL, matches!(file_format, FileFormat::Avro { .. }).then(String::new)),
-        (ROW_TAG, matches!(file_format, FileFormat::Xml { .. }).then(String::new)),
-    ]
+    ];
+    parameters.extend(format::storage_formats().flat_map(|format| format.parameters).map(|&key| (key, None)));
+    if let FileFormat::StoredAs(stored) = file_format {
+        parameters.extend(stored.parameters().map(|(key, value)| (key, Some(value.to_owned()))));
+    }
+    parameters
 }
 
 /// Declares an open table the way that Athena's own DDL does.
@@ -157,6 +163,7 @@ mod tests {
             SerDe::Csv(CsvSerDe { delimiter, quote, escape, skip_lines, encoding, lenient, time_formats })
         };
         let mappings = [("url".to_owned(), "URL".to_owned())].into();
+        let stored = format::storage_formats().next().unwrap();
         let readers = [
             SerDe::Parquet { by_position: false },
             SerDe::Orc { by_position: false },
@@ -167,7 +174,10 @@ mod tests {
             SerDe::Json(JsonSerDe { case_sensitive: true, lenient: true, mappings, ..JsonSerDe::default() }),
             SerDe::Json(JsonSerDe { serde: JsonLibrary::Ion, ..JsonSerDe::default() }),
             SerDe::CloudTrail,
-            SerDe::Xml { row_tag: "row".into() },
+            SerDe::StoredAs(format::StoredAs {
+                format: stored,
+                values: vec!["a".into(); stored.parameters.len()],
+            }),
             SerDe::Log(LinePattern::Regex("(.*)".into())),
         ];
         for (before, after) in

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::classes::{self, AVRO_LITERAL, CASE_INSENSITIVE, ENCODING, INVALID_AS_NULL, MAPPING, ROW_TAG};
+use super::classes::{self, AVRO_LITERAL, CASE_INSENSITIVE, ENCODING, INVALID_AS_NULL, MAPPING};
 use crate::{
     config::reading,
     finding::{Code, Finding},
-    format::{FileFormat, FileSchema, LinePattern, ReadHint},
+    format::{self, FileFormat, FileSchema, LinePattern, ReadHint, StorageFormat, StoredAs},
     model::{Column, Format, Parameters, StorageDescriptor},
 };
 
@@ -24,10 +24,9 @@ pub enum SerDe {
     Csv(CsvSerDe),
     Json(JsonSerDe),
     CloudTrail,
-    Xml {
-        row_tag: String,
-    },
     Log(LinePattern),
+    /// A text format that describes its own tables.
+    StoredAs(StoredAs),
     /// A SerDe or input format whose behaviour we do not know.
     Other(String),
 }
@@ -35,7 +34,7 @@ pub enum SerDe {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CsvSerDe {
     pub delimiter: char,
-    /// Set for the quote-aware SerDe.
+    /// Set for OpenCSVSerde; LazySimpleSerDe knows no quotes.
     pub quote: Option<char>,
     pub escape: Option<char>,
     pub skip_lines: u32,
@@ -87,12 +86,12 @@ impl<'a> Settings<'a> {
         self.get(key)?.chars().next()
     }
 
-    /// The plain SerDe takes a delimiter either as a character or as its code.
+    /// LazySimpleSerDe takes a delimiter either as a character or as its code.
     fn byte(&self, key: &str) -> Option<char> {
         self.get(key)?.parse::<u8>().ok().map(char::from).or_else(|| self.character(key))
     }
 
-    fn plain_csv(&self) -> CsvSerDe {
+    fn lazy_simple(&self) -> CsvSerDe {
         let is_utf8 = |name: &&str| name.replace('-', "").eq_ignore_ascii_case("utf8");
         CsvSerDe {
             delimiter: self
@@ -108,7 +107,7 @@ impl<'a> Settings<'a> {
         }
     }
 
-    fn quoted_csv(&self) -> CsvSerDe {
+    fn open_csv(&self) -> CsvSerDe {
         CsvSerDe {
             delimiter: self.character("separatorChar").unwrap_or(','),
             quote: self.character("quoteChar").or(Some('"')),
@@ -117,8 +116,15 @@ impl<'a> Settings<'a> {
             encoding: None,
             lenient: self.flag(INVALID_AS_NULL, false),
             time_formats: false,
-            ..self.plain_csv()
+            ..self.lazy_simple()
         }
+    }
+
+    fn stored_as(&self, format: &'static StorageFormat, serde: &str) -> Option<StoredAs> {
+        let values: Option<_> =
+            format.parameters.iter().map(|key| self.get(key).map(str::to_owned)).collect();
+        let has_its_serde = format.classes[2].is_empty() || format.classes[2] == serde;
+        has_its_serde.then_some(StoredAs { format, values: values? })
     }
 
     fn json(&self, serde: JsonLibrary) -> SerDe {
@@ -156,8 +162,8 @@ impl SerDe {
             "AvroSerDe" => Self::Avro {
                 literal: settings.get(AVRO_LITERAL).filter(|text| !text.is_empty()).map(str::to_owned),
             },
-            "LazySimpleSerDe" => Self::Csv(settings.plain_csv()),
-            "OpenCSVSerde" => Self::Csv(settings.quoted_csv()),
+            "LazySimpleSerDe" => Self::Csv(settings.lazy_simple()),
+            "OpenCSVSerde" => Self::Csv(settings.open_csv()),
             "JsonSerDe" if descriptor.serde == classes::OPENX_JSON[2] => settings.json(JsonLibrary::OpenX),
             "JsonSerDe" => settings.json(JsonLibrary::Hive),
             "IonHiveSerDe" => settings.json(JsonLibrary::Ion),
@@ -166,16 +172,17 @@ impl SerDe {
                 pattern: settings.text("input.format"),
                 custom_patterns: settings.text("input.grokCustomPatterns"),
             }),
-            _ if settings.get(ROW_TAG).is_some() => Self::Xml { row_tag: settings.text(ROW_TAG) },
-            _ => Self::Other(descriptor.serde.clone()),
+            _ => format::storage_formats()
+                .find_map(|format| settings.stored_as(format, &descriptor.serde))
+                .map_or_else(|| Self::Other(descriptor.serde.clone()), Self::StoredAs),
         }
     }
 
-    /// The reader of a new table whose first file this is.
-    pub fn for_file(shape: &FileSchema, json: reading::JsonOptions) -> Self {
-        match &shape.file_format {
+    /// The SerDe of a new table whose first file this is.
+    pub fn for_file(schema: &FileSchema, json: reading::JsonOptions) -> Self {
+        match &schema.file_format {
             FileFormat::Parquet => Self::Parquet { by_position: false },
-            FileFormat::Orc => Self::Orc { by_position: lacks_names(shape) },
+            FileFormat::Orc => Self::Orc { by_position: lacks_names(schema) },
             FileFormat::Avro { .. } => Self::Avro { literal: None },
             FileFormat::Csv(csv) => Self::Csv(CsvSerDe::for_file(csv)),
             FileFormat::Json(_) => Self::Json(match json.serde {
@@ -183,7 +190,7 @@ impl SerDe {
                 reading::JsonSerde::Ion => JsonSerDe { serde: JsonLibrary::Ion, ..JsonSerDe::default() },
             }),
             FileFormat::CloudTrail => Self::CloudTrail,
-            FileFormat::Xml { row_tag } => Self::Xml { row_tag: row_tag.clone() },
+            FileFormat::StoredAs(stored) => Self::StoredAs(stored.clone()),
             FileFormat::Log { pattern, .. } => Self::Log(pattern.clone()),
         }
     }
@@ -196,26 +203,26 @@ impl SerDe {
             Self::Csv(_) => Format::Csv,
             Self::Json(_) => Format::Json,
             Self::CloudTrail => Format::CloudTrail,
-            Self::Xml { .. } => Format::Xml,
+            Self::StoredAs(stored) => Format::Other(stored.format.name),
             Self::Log(_) => Format::Log,
             Self::Other(_) => return None,
         })
     }
 
-    /// Whether files of this syntax are the kind that the reader is for, whatever their dialect and columns.
+    /// Whether the SerDe is for files of this format, whatever their dialect and columns.
     pub fn is_for(&self, file_format: &FileFormat) -> bool {
         match (self, file_format) {
             (Self::Log(own), FileFormat::Log { pattern, .. }) => own == pattern,
-            (Self::Xml { row_tag: own }, FileFormat::Xml { row_tag }) => own == row_tag,
+            (Self::StoredAs(own), FileFormat::StoredAs(stored)) => own == stored,
             _ => self.format() == Some(file_format.format()),
         }
     }
 
-    /// What it reads, for a message: "parquet", "xml with <row> rows".
+    /// What it reads, for a message: "parquet", "lines of its own pattern".
     pub fn describe(&self) -> String {
         match self {
             Self::Other(class) => class.clone(),
-            Self::Xml { row_tag } => format!("xml with <{row_tag}> rows"),
+            Self::StoredAs(stored) => stored.describe(),
             Self::Log(_) => "lines of its own pattern".to_owned(),
             _ => self.format().map(|format| format.to_string()).unwrap_or_default(),
         }
@@ -223,23 +230,23 @@ impl SerDe {
 
     /// What every file of a table with this SerDe is told.
     pub fn note(&self) -> Option<Finding> {
-        let message = "The table is XML, which only Glue ETL reads.";
-        matches!(self, Self::Xml { .. }).then(|| Finding::new(Code::NO_ATHENA_READER, message))
+        let Self::StoredAs(stored) = self else { return None };
+        stored.format.note.map(|(code, message)| Finding::new(code, message))
     }
 
     /// Whether a single value under an array column is read as an array of one.
     pub fn reads_lone_value_as_array(&self) -> bool {
-        matches!(self, Self::Xml { .. })
+        matches!(self, Self::StoredAs(stored) if stored.format.lone_value_as_array)
     }
 
     /// Whether a file's names are compared with the columns as [`crate::schema::names::plain`] spells them.
     pub fn has_plain_names(&self) -> bool {
-        matches!(self, Self::Xml { .. })
+        matches!(self, Self::StoredAs(stored) if stored.format.plain_names)
     }
 
     /// Whether values are parsed from text into the type that the column declares, so that any type may be chosen.
     pub fn parses_text(&self) -> bool {
-        matches!(self, Self::Csv(_) | Self::Json(_) | Self::Xml { .. } | Self::Log(_))
+        matches!(self, Self::Csv(_) | Self::Json(_) | Self::StoredAs(_) | Self::Log(_))
     }
 
     pub fn is_plain_csv(&self) -> bool {
@@ -259,13 +266,13 @@ impl SerDe {
                 ReadHint::Csv { delimiter, quote, skip_lines, columns }
             }
             Self::Log(pattern) => ReadHint::Log(pattern.clone()),
-            Self::Xml { row_tag } => ReadHint::Xml { row_tag: row_tag.clone() },
+            Self::StoredAs(stored) => ReadHint::StoredAs(stored.clone()),
             _ => ReadHint::Nothing,
         }
     }
 }
 
 /// Whether this is an ORC file that Hive wrote with `_col0`, `_col1`…, which engines refuse to read by name.
-pub fn lacks_names(shape: &FileSchema) -> bool {
-    shape.findings.iter().any(|finding| finding.code == Code::UNNAMED_COLUMNS)
+pub fn lacks_names(schema: &FileSchema) -> bool {
+    schema.findings.iter().any(|finding| finding.code == Code::UNNAMED_COLUMNS)
 }

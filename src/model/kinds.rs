@@ -1,22 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 /// A family of files that one table can hold.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::VariantArray,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Format {
     /// Apache Parquet.
     Parquet,
@@ -30,16 +15,45 @@ pub enum Format {
     Json,
     /// CloudTrail's JSON, which has a SerDe of its own.
     CloudTrail,
-    /// XML with an element for each row.
-    Xml,
     /// Lines read through a regular expression or a Grok pattern.
     Log,
+    /// Another text format, by its name.
+    Other(&'static str),
 }
 
 impl Format {
+    /// The formats whose files state their own types.
+    pub const BINARY: [Self; 3] = [Self::Parquet, Self::Orc, Self::Avro];
+
     /// Whether the file states its own types.
     pub fn is_binary(self) -> bool {
-        matches!(self, Self::Parquet | Self::Orc | Self::Avro)
+        Self::BINARY.contains(&self)
+    }
+
+    /// Its name in lower case, as a table's `classification` has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Parquet => "parquet",
+            Self::Orc => "orc",
+            Self::Avro => "avro",
+            Self::Csv => "csv",
+            Self::Json => "json",
+            Self::CloudTrail => "cloudtrail",
+            Self::Log => "log",
+            Self::Other(name) => name,
+        }
+    }
+}
+
+impl std::fmt::Display for Format {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Serialize for Format {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
     }
 }
 

@@ -7,7 +7,6 @@ use std::{
 };
 
 use foldhash::{HashMap, HashSet};
-use strum::VariantArray;
 use tokio::time::Instant;
 
 use super::race::lock;
@@ -170,6 +169,6 @@ pub(super) fn sibling_id(main: &TableId, format: Format) -> TableId {
 pub(super) fn split_family(table: &Table) -> Vec<TableId> {
     let main_name = InferenceState::split_from(table).unwrap_or_else(|| table.id.name.clone());
     let main = TableId::new(&table.id.database, main_name);
-    let siblings = Format::VARIANTS.iter().map(|&format| sibling_id(&main, format));
+    let siblings = crate::format::all().map(|format| sibling_id(&main, format));
     siblings.chain([main.clone()]).filter(|id| *id != table.id).collect()
 }

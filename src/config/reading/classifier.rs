@@ -15,7 +15,7 @@ pub struct Classifier {
 
 #[derive(Debug)]
 pub enum Rule {
-    Grok { grok: Grok, classification: String },
+    Grok { grok: Arc<Grok>, classification: String },
     Csv(CsvOptions),
     JsonPath(JsonPath),
     XmlRowTag(String),
@@ -45,6 +45,7 @@ impl TryFrom<Entry> for Classifier {
         let rule = match (grok, csv, json_path, xml_row_tag) {
             (Some(pattern), None, None, None) => Rule::Grok {
                 grok: Grok::new(&pattern, &custom_patterns.unwrap_or_default())
+                    .map(Arc::new)
                     .map_err(|why| refuse(&why))?,
                 classification: classification.unwrap_or_else(|| name.clone()),
             },

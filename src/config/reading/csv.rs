@@ -43,14 +43,21 @@ impl CsvOptions {
         }
     }
 
-    /// The configured encoding, with the name that Java knows it by.
-    pub fn charset(&self) -> Option<(&'static Encoding, &'static str)> {
+    /// The configured encoding.
+    pub fn charset(&self) -> Option<Charset> {
         charset(self.encoding.as_deref()?)
     }
 }
 
+/// An encoding, with the name that a SerDe knows it by.
+#[derive(Clone, Copy, Debug)]
+pub struct Charset {
+    pub encoding: &'static Encoding,
+    pub java_name: &'static str,
+}
+
 /// Engines split lines before they decode them, so an encoding must leave ASCII as it is.
-fn charset(label: &str) -> Option<(&'static Encoding, &'static str)> {
+fn charset(label: &str) -> Option<Charset> {
     let encoding = Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.is_ascii_compatible())?;
     let java_name = match encoding.name() {
         "macintosh" => "x-MacRoman",
@@ -59,7 +66,7 @@ fn charset(label: &str) -> Option<(&'static Encoding, &'static str)> {
         "ISO-8859-8-I" | "ISO-8859-10" | "ISO-8859-14" | "x-user-defined" => return None,
         name => name,
     };
-    Some((encoding, java_name))
+    Some(Charset { encoding, java_name })
 }
 
 fn delimiter<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<char>, D::Error> {

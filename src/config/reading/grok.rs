@@ -56,10 +56,17 @@ impl Grok {
         if self.fields.iter().all(|field| field.ty == Type::String) {
             return self.regex.is_match(line).unwrap_or(false);
         }
+        self.capture(line, &mut Vec::new())
+    }
+
+    /// As [`Self::reads`], and adds the value of each field to `values`.
+    pub fn capture<'l>(&self, line: &'l str, values: &mut Vec<Option<&'l str>>) -> bool {
         let Ok(Some(captures)) = self.regex.captures(line) else { return false };
-        self.fields
-            .iter()
-            .all(|field| captures.get(field.group).is_none_or(|text| fits(text.as_str(), &field.ty)))
+        self.fields.iter().all(|field| {
+            let value = captures.get(field.group).map(|value| value.as_str());
+            values.push(value);
+            value.is_none_or(|value| fits(value, &field.ty))
+        })
     }
 }
 

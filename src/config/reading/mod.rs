@@ -6,7 +6,7 @@ mod grok;
 mod json_path;
 
 pub use classifier::{Classifier, Rule};
-pub use csv::{CsvOptions, HeaderOption};
+pub use csv::{Charset, CsvOptions, HeaderOption};
 pub use grok::{Grok, GrokField};
 pub use json_path::{JsonPath, Step};
 use serde::Deserialize;
@@ -22,31 +22,25 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    pub fn allows(&self, format: BuiltIn) -> bool {
-        self.formats.is_empty() || self.formats.contains(&format)
+    /// Whether `formats` lets a file be of the format with this name.
+    pub fn allows(&self, format: &str) -> bool {
+        self.formats.is_empty() || self.formats.iter().any(|listed| listed.0 == format)
+    }
+
+    /// The encoding that the source or one of its classifiers names, unless that is UTF-8.
+    pub fn charset(&self) -> Option<Charset> {
+        let of_classifiers = self.classifiers.iter().filter_map(|classifier| match &*classifier.rule {
+            Rule::Csv(csv) => Some(csv),
+            _ => None,
+        });
+        let named = std::iter::once(&self.csv).chain(of_classifiers).find_map(CsvOptions::charset);
+        named.filter(|charset| charset.encoding != encoding_rs::UTF_8)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum BuiltIn {
-    Parquet,
-    Orc,
-    Avro,
-    Cloudtrail,
-    Json,
-    Xml,
-    Alb,
-    Nlb,
-    S3Access,
-    Cloudfront,
-    VpcFlow,
-    ApacheCombined,
-    ApacheCommon,
-    Syslog,
-    Csv,
-}
+/// The name of a format that needs no configuration, such as `csv` or `alb`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BuiltIn(pub &'static str);
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -54,7 +54,7 @@ impl DecodeError {
 }
 
 /// Bounds the tree built from a schema, which can be far larger than its bytes where types are reused.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Budget {
     types: usize,
     fields: usize,

@@ -1,159 +1,197 @@
-//! The rows of data: their values, and whatever an engine would misread in them.
+//! Judges each row below the header, and gathers the values of those that are data.
 
-use super::rows::{Dialect, Quoting, Row, Rows};
+use super::{
+    numbers::label,
+    rows::{Dialect, Ending, Quoting, Row, Rows},
+};
 use crate::{
-    finding::{Code, quoted},
+    finding::{Code, Finding, quoted},
     format::{
         Kind, Values,
         lines::{self, Findings},
+        scanner::Pass,
     },
 };
 
 const TOTAL_LABELS: [&str; 8] =
     ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"];
 
-pub struct Body<'a> {
-    pub dialect: Dialect,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Judgement {
+    Data,
+    Skipped(Code),
+    /// It has too many values or too few. The text adds to the message.
+    Ragged(&'static str),
+    UnclosedQuote,
+    Total,
+}
+
+#[derive(Default)]
+pub struct Body<'l> {
     pub columns: Vec<Values>,
     pub quoting: Quoting,
-    pub backslash: bool,
     pub rows: u64,
     pub misfits: u64,
     pub findings: Findings,
-    header: &'a [&'a [u8]],
+    /// The last row that is not blank, and its line.
+    pub last_row: (Vec<u8>, Option<u64>),
+    pub total_line: Option<u64>,
+    pub rejects_short_rows: bool,
+    /// Whether a row that ends early has lost values in its middle, or is half of a row.
+    pub has_broken_short_row: bool,
+    header: &'l [Vec<u8>],
+    is_for_copy: bool,
+    keeps_values: bool,
+    previous_width: usize,
     /// The values of rows that end early, kept apart until it is clear that they have not moved.
     short_rows: Vec<Values>,
-    /// The first line with each misuse of quotes.
-    first_stray: Option<Option<u64>>,
-    first_unclosed: Option<Option<u64>>,
+    /// What to say if quotes turn out to be misused.
+    stray_quote: Option<Finding>,
+    unclosed_quote: Option<Finding>,
 }
 
-impl<'a> Body<'a> {
-    pub fn new(dialect: Dialect, width: usize, header: &'a [&'a [u8]]) -> Self {
-        let (quoting, backslash, rows, misfits, findings, short_rows, first_stray, first_unclosed) =
-            Default::default();
-        let columns = vec![Values::default(); width];
-        Self {
-            dialect,
-            columns,
-            quoting,
-            backslash,
-            rows,
-            misfits,
-            findings,
-            header,
-            short_rows,
-            first_stray,
-            first_unclosed,
-        }
+impl<'l> Body<'l> {
+    pub fn new(width: usize, header: &'l [Vec<u8>], pass: Pass) -> Self {
+        let (is_for_copy, keeps_values) = (pass.is_for_copy(), pass != Pass::Write);
+        Self { columns: vec![Values::default(); width], header, is_for_copy, keeps_values, ..Self::default() }
     }
 
-    /// `first_line` is absent for a window.
-    pub fn scan(&mut self, text: &[u8], first_line: Option<u64>, complete: bool) {
-        self.backslash |= memchr::memchr(b'\\', text).is_some();
-        let (mut rows, mut row) = (Rows::new(text, self.dialect, complete), Row::default());
-        let mut previous_width = 0;
-        let mut last = None;
-        while rows.read(&mut row) {
-            let line = first_line.map(|first| first + row.lines_before);
-            if row.quoting != Quoting::default() {
-                self.note_quotes(&row, line);
-            }
-            self.take(&row, line, previous_width);
-            previous_width = row.cells.len();
-            if row.extent() > 0 {
-                last = Some((row.offset, line));
-            }
-        }
-        if let Some((offset, line)) = last.filter(|_| complete && self.rows > 2) {
-            self.check_total(Rows::new(&text[offset..], self.dialect, true).next().unwrap_or_default(), line);
-        }
+    pub fn forget_previous_row(&mut self) {
+        self.previous_width = 0;
     }
 
-    /// A last row that sums the others has a label, and gaps where they have none or text where they have numbers.
-    fn check_total(&mut self, row: Row, line: Option<u64>) {
-        let mut cells = row.cells.iter().map(|cell| cell.trim_ascii()).zip(&self.columns);
-        let Some((label, column)) = cells.find(|(cell, _)| !cell.is_empty()) else { return };
-        let word = label.strip_suffix(b":").unwrap_or(label);
-        let is_first = |kind, column: &Values| {
-            line.is_some() && column.example(kind).is_some_and(|first| first.line == line)
+    #[inline]
+    pub fn take(&mut self, row: &Row, line: Option<u64>) -> Judgement {
+        let (width, cells, extent) = (self.columns.len(), &row.cells[..], row.extent());
+        let previous_width = std::mem::replace(&mut self.previous_width, cells.len());
+        if row.quoting != Quoting::default() {
+            self.note_quotes(row, line);
+            if self.is_for_copy && row.quoting.unclosed > 0 {
+                return Judgement::UnclosedQuote;
+            }
+        }
+        if extent == 0 {
+            return self.take_blank(row, line);
+        }
+        self.rows += 1;
+        if cells == self.header && width > 1 {
+            self.misfits += 1;
+            self.findings.add(Code::REPEATED_HEADER, |code| lines::finding(code, line, "repeats the header"));
+            return Judgement::Skipped(Code::REPEATED_HEADER);
+        }
+        if cells.len() < width || extent > width {
+            return self.take_irregular(row, line, previous_width);
+        }
+        if self.keeps_values {
+            observe(&mut self.columns, cells, line);
+        }
+        Judgement::Data
+    }
+
+    fn take_blank(&mut self, row: &Row, line: Option<u64>) -> Judgement {
+        self.findings.blank_line(line);
+        // In a file of one column, `""` is how a writer keeps an empty value from looking like a blank line.
+        let is_value = self.columns.len() == 1 && row.quoting.quoted > 0;
+        if row.cells.len() >= self.columns.len() && (is_value || !self.is_for_copy) {
+            self.rows += 1;
+            observe(&mut self.columns, &row.cells, line);
+        }
+        if is_value && self.is_for_copy { Judgement::Data } else { Judgement::Skipped(Code::BLANK_LINES) }
+    }
+
+    fn take_irregular(&mut self, row: &Row, line: Option<u64>, previous_width: usize) -> Judgement {
+        let (width, found) = (self.columns.len(), row.cells.len());
+        // An unquoted line break in a value leaves two rows that have one value more than the columns between them.
+        let continues = previous_width > 1 && previous_width + found == width + 1 && found != previous_width;
+        let remark = if row.is_comment() && found < width {
+            ", and Athena skips no comments"
+        } else if found > width {
+            ""
+        } else if continues {
+            self.has_broken_short_row = true;
+            ", and seems to continue the line before"
+        } else if self.rejects_short_rows {
+            ""
+        } else {
+            let predicate = || format!("has {found} of {width} values; the columns after them are NULL");
+            self.findings.add(Code::SHORT_ROWS, |code| lines::finding(code, line, predicate()));
+            self.short_rows.resize_with(width, Values::default);
+            observe(&mut self.short_rows, &row.cells, line);
+            return Judgement::Data;
         };
-        let stands_out =
-            column.example(Kind::Text).is_some_and(|first| first.value.as_bytes().trim_ascii() == label)
-                || self.columns.iter().any(|column| is_first(Kind::Blank, column));
-        if stands_out
-            && row.filled() > 1
-            && TOTAL_LABELS.iter().any(|total| word.eq_ignore_ascii_case(total.as_bytes()))
-        {
-            let predicate = "is a total, which queries would count as one more row";
-            self.findings.add(Code::TOTAL_ROW, |code| lines::finding(code, line, predicate));
+        self.misfits += 1;
+        if !self.findings.has(Code::RAGGED_ROW) {
+            self.findings.0.push(self.explain(Judgement::Ragged(remark), row, line));
+        }
+        match row.is_comment() && found < width {
+            true => Judgement::Skipped(Code::COMMENT_LINES),
+            false => Judgement::Ragged(remark),
+        }
+    }
+
+    /// The finding for a row that is rejected.
+    pub fn explain(&self, judgement: Judgement, row: &Row, line: Option<u64>) -> Finding {
+        match judgement {
+            Judgement::Ragged(remark) => {
+                let (width, found) = (self.columns.len(), row.cells.len());
+                let values = if found == 1 { "value" } else { "values" };
+                let predicate = format!("has {found} {values} where {width} are expected{remark}");
+                lines::finding(Code::RAGGED_ROW, line, predicate).contrasting(width, found)
+            }
+            Judgement::UnclosedQuote => {
+                let predicate = "opens a quote that is not closed where the value ends";
+                lines::finding(Code::UNBALANCED_QUOTE, line, predicate)
+            }
+            _ => {
+                lines::finding(Code::TOTAL_ROW, line, "is a total, which queries would count as one more row")
+            }
         }
     }
 
     fn note_quotes(&mut self, row: &Row, line: Option<u64>) {
         self.quoting += row.quoting;
-        self.first_stray = self.first_stray.or((row.quoting.stray > 0).then_some(line));
-        self.first_unclosed = self.first_unclosed.or((row.quoting.unclosed > 0).then_some(line));
+        if row.quoting.stray > 0 && self.stray_quote.is_none() {
+            let predicate = "has a quote inside a value that is not quoted, while other values are";
+            self.stray_quote = Some(lines::finding(Code::UNBALANCED_QUOTE, line, predicate));
+        }
+        if row.quoting.unclosed > 0 && self.unclosed_quote.is_none() {
+            self.unclosed_quote = Some(self.explain(Judgement::UnclosedQuote, row, line));
+        }
         if row.quoting.multiline > 0 {
             let predicate = "has a line break inside a quoted value, where Athena would start a new row";
             self.findings.add(Code::QUOTED_NEWLINE, |code| lines::finding(code, line, predicate));
         }
     }
 
-    #[inline]
-    fn take(&mut self, row: &Row, line: Option<u64>, previous_width: usize) {
-        let (width, cells) = (self.columns.len(), &row.cells[..]);
-        let extent = row.extent();
-        if extent == 0 {
-            self.findings.blank_line(line);
-            if cells.len() < width {
-                return;
-            }
-        }
-        self.rows += 1;
-        if cells == self.header && width > 1 {
-            self.misfits += 1;
-            return self
-                .findings
-                .add(Code::REPEATED_HEADER, |code| lines::finding(code, line, "repeats the header"));
-        }
-        let columns = if cells.len() >= width && extent <= width {
-            &mut self.columns
-        } else if extent > width {
-            return self.ragged(line, cells.len(), "");
-        } else if row.is_comment() {
-            return self.ragged(line, cells.len(), ", and Athena skips no comments");
-        } else if previous_width > 1
-            && previous_width + cells.len() == width + 1
-            && cells.len() != previous_width
-        {
-            return self.ragged(line, cells.len(), ", and seems to continue the line before");
-        } else {
-            let predicate =
-                || format!("has {} of {width} values; the columns after them are NULL", cells.len());
-            self.findings.add(Code::SHORT_ROWS, |code| lines::finding(code, line, predicate()));
-            self.short_rows.resize_with(width, Values::default);
-            &mut self.short_rows
+    /// Looks at the last row of the file. A total has a label such as `Total`, and stands out from the other rows:
+    /// its label is the only text in its column, or it has the only gap in some column. That keeps a last customer
+    /// named Total from being taken for one.
+    pub fn check_total(&mut self, dialect: Dialect) {
+        let (text, line) = (&self.last_row.0, self.last_row.1);
+        let Some(row) = Rows::new(text, dialect, Ending::File).next() else { return };
+        let mut cells = row.cells.iter().map(|cell| cell.trim_ascii()).zip(&self.columns);
+        let Some((label, column)) = cells.find(|(cell, _)| !cell.is_empty()) else { return };
+        let word = label.strip_suffix(b":").unwrap_or(label);
+        let has_only_gap = |column: &Values| {
+            line.is_some() && column.example(Kind::Blank).is_some_and(|first| first.line == line)
         };
-        for (column, cell) in columns.iter_mut().zip(cells) {
-            column.observe(cell, line);
+        let stands_out =
+            column.example(Kind::Text).is_some_and(|first| first.value.as_bytes().trim_ascii() == label)
+                || self.columns.iter().any(has_only_gap);
+        if stands_out
+            && self.rows > 2
+            && row.filled() > 1
+            && TOTAL_LABELS.iter().any(|total| word.eq_ignore_ascii_case(total.as_bytes()))
+        {
+            self.total_line = line;
+            self.findings.0.push(self.explain(Judgement::Total, &row, line));
         }
-    }
-
-    fn ragged(&mut self, line: Option<u64>, found: usize, remark: &str) {
-        let width = self.columns.len();
-        self.misfits += 1;
-        self.findings.add(Code::RAGGED_ROW, |code| {
-            let values = if found == 1 { "value" } else { "values" };
-            lines::finding(code, line, format!("has {found} {values} where {width} are expected{remark}"))
-                .contrasting(width, found)
-        });
     }
 
     /// Whether quotes are plain text here. Writers of tab-separated files seldom quote, and leave quotes as they are.
-    pub fn quotes_are_text(&self) -> bool {
+    pub fn quotes_are_text(&self, delimiter: u8) -> bool {
         let Quoting { quoted, needed, stray, .. } = self.quoting;
-        b"\t\x01".contains(&self.dialect.delimiter) && needed == 0 && stray > quoted
+        b"\t\x01".contains(&delimiter) && needed == 0 && stray > quoted
     }
 
     pub fn misuses_quotes(&self) -> bool {
@@ -163,42 +201,37 @@ impl<'a> Body<'a> {
     /// Settles what needs every row to have been seen.
     pub fn finish(&mut self, names: &[String]) {
         if self.misuses_quotes() {
-            let finding = match (self.first_unclosed, self.first_stray) {
-                (Some(line), _) => lines::finding(
-                    Code::UNBALANCED_QUOTE,
-                    line,
-                    "opens a quote that is not closed where the value ends",
-                ),
-                (_, line) => lines::finding(
-                    Code::UNBALANCED_QUOTE,
-                    line.flatten(),
-                    "has a quote inside a value that is not quoted, while other values are",
-                ),
-            };
-            // It is the cause of any ragged row.
-            self.findings.0.insert(0, finding);
+            // It comes first, because it is the cause of any ragged row.
+            self.findings.0.splice(..0, self.unclosed_quote.take().or(self.stray_quote.take()));
         }
-        let label = |index: usize| super::label(names.get(index), index);
         for (index, (column, short)) in
             self.columns.iter_mut().zip(std::mem::take(&mut self.short_rows)).enumerate()
         {
-            if let Some(moved) = short.examples.iter().find(|example| is_foreign(example.kind, column)) {
-                self.misfits += 1;
-                let predicate = format!(
-                    "ends early and has {} in column {}, unlike the full rows",
-                    quoted(&moved.value),
-                    quoted(&label(index))
-                );
-                self.findings.add(Code::RAGGED_ROW, |code| {
-                    lines::finding(code, moved.line, predicate).in_column(label(index))
-                });
-            } else {
+            let Some(moved) = short.examples.iter().find(|example| is_foreign(example.kind, column)) else {
                 column.merge(short);
-            }
+                continue;
+            };
+            self.misfits += 1;
+            self.has_broken_short_row = true;
+            let name = label(names.get(index), index);
+            let predicate = format!(
+                "ends early and has {} in column {}, unlike the full rows",
+                quoted(&moved.value),
+                quoted(&name)
+            );
+            self.findings
+                .add(Code::RAGGED_ROW, |code| lines::finding(code, moved.line, predicate).in_column(name));
         }
-        if self.findings.has(Code::RAGGED_ROW) {
+        if self.findings.has(Code::RAGGED_ROW) && !self.is_for_copy {
             self.findings.0.retain(|finding| finding.code != Code::SHORT_ROWS);
         }
+    }
+}
+
+#[inline]
+fn observe(columns: &mut [Values], cells: &[&[u8]], line: Option<u64>) {
+    for (column, cell) in columns.iter_mut().zip(cells) {
+        column.observe(cell, line);
     }
 }
 

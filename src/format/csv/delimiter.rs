@@ -1,6 +1,6 @@
 //! Finds the delimiter of a file, or confirms the one that is expected.
 
-use super::survey::Survey;
+use super::{rows::Ending, survey::Survey};
 
 /// Each with how likely it is to be a delimiter where it divides the lines evenly.
 const CANDIDATES: [(u8, f64); 6] =
@@ -14,19 +14,19 @@ const EXPECTED_BONUS: f64 = 1.15;
 
 pub struct Search<'a> {
     pub text: &'a [u8],
-    pub complete: bool,
+    pub ending: Ending,
     /// As configured, where `Some(None)` is no quoting.
     pub quote: Option<Option<u8>>,
     pub expected: Option<u8>,
     /// Whether the name or the configuration says that the file is delimited text.
     pub announced: bool,
-    /// Whether one of them or the table does.
+    /// Whether the name, the configuration or the table says so.
     pub presumed: bool,
 }
 
 impl<'a> Search<'a> {
     pub fn survey(&self, delimiter: u8) -> Survey<'a> {
-        Survey::new(self.text, self.complete, delimiter, self.quote)
+        Survey::new(self.text, self.ending, delimiter, self.quote)
     }
 
     /// `None` when nothing divides the lines into columns.
@@ -44,7 +44,8 @@ impl<'a> Search<'a> {
         if let Some((_, survey)) = best.take_if(|(_, survey)| has_even_tabs(survey)) {
             return Some(survey);
         }
-        // A table lends its delimiter's rivals nothing, or the file that made it could read differently under it.
+        // That the table is CSV lowers the bar for any delimiter, but not while its own divides the file. The
+        // table's first file won with that delimiter against the usual bar, and must win again when it is reread.
         let presumed = if best.is_some() { self.announced } else { self.presumed };
         for (delimiter, prior) in CANDIDATES.into_iter().chain(RARE.into_iter().filter(|_| presumed)) {
             let to_beat = best.as_ref().map_or(0.0, |best| best.0);
@@ -86,7 +87,8 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Words of names, sentences or log messages, or a date beside its time.
+/// Whether the spaces only separate words: of names, sentences or log messages, or a date from its time. The less
+/// regular the rows are, the more of their cells must be numbers or dates for them to count as columns.
 fn is_phrases(survey: &Survey, presumed: bool) -> bool {
     let table = survey.rows.iter().skip_while(|row| row.cells.len() != survey.width).count();
     let regular = survey.regular_rows().count();
@@ -105,7 +107,7 @@ fn is_phrases(survey: &Survey, presumed: bool) -> bool {
     }
 }
 
-/// Times, addresses and links, whose punctuation is part of the value.
+/// Whether the colons are part of a value, as in times and links.
 fn is_one_value(survey: &Survey) -> bool {
     let is_clock_or_link = |pair: &[&[u8]]| {
         let two_digits = matches!(
@@ -118,7 +120,7 @@ fn is_one_value(survey: &Survey) -> bool {
         && survey.rows.iter().all(|row| row.cells.windows(2).any(is_clock_or_link))
 }
 
-/// Sentences, and log lines whose only comma is the one before the milliseconds.
+/// Whether the commas are those of sentences, or the one before a log line's milliseconds.
 fn is_prose(survey: &Survey) -> bool {
     let continues = |pair: &[&[u8]]| match (pair[0], pair[1]) {
         ([.., b':', _, _], [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b' ' | b']', ..]) => true,

@@ -1,11 +1,15 @@
 //! Weighs what the configuration, the table and the name say of the dialect against the file itself.
 
-use super::{delimiter::Search, header, shown, survey::Survey};
+use super::{
+    delimiter::Search,
+    header,
+    rows::{Ending, shown},
+    survey::Survey,
+};
 use crate::{
     config::reading::CsvOptions,
     finding::{Code, Finding},
     format::{ReadHint, lines, text::Text},
-    model::Format,
 };
 
 /// The rows under the file's delimiter, with a hold if that is not what the configuration asks for.
@@ -13,13 +17,14 @@ pub fn settle<'a>(
     text: &Text,
     head: &'a [u8],
     options: &CsvOptions,
-    known: &ReadHint,
+    hint: &ReadHint,
 ) -> Option<(Survey<'a>, Vec<Finding>)> {
     let ascii = |c: char| u8::try_from(c).ok().filter(|byte| byte.is_ascii() && !b"\0\n\r".contains(byte));
-    let (table_delimiter, table_quote, table_columns) = match known {
+    let (table_delimiter, table_quote, table_columns) = match hint {
         ReadHint::Csv { delimiter, quote, columns, .. } => {
             (ascii(*delimiter), quote.and_then(ascii), &columns[..])
         }
+        ReadHint::Columns(columns) => (None, None, &columns[..]),
         _ => (None, None, &[][..]),
     };
     let given = options.delimiter.and_then(ascii);
@@ -32,14 +37,14 @@ pub fn settle<'a>(
     };
     let is_configured = single_allowed || options.columns.is_some() || options.header.is_some();
     let stated = given.or(declared);
-    let announced = stated.is_some() || is_configured || text.name.format() == Some(Format::Csv);
+    let announced = stated.is_some() || is_configured || text.name.is_csv();
     let search = Search {
         text: head,
-        complete: text.whole,
+        ending: if text.whole { Ending::File } else { Ending::Sample },
         quote: options.quote.map(ascii).or(table_quote.filter(|quote| !b"\"'".contains(quote)).map(Some)),
         expected: stated.or(table_delimiter).or(text.name.delimiter()),
         announced,
-        presumed: announced || table_delimiter.is_some(),
+        presumed: announced || table_delimiter.is_some() || !table_columns.is_empty(),
     };
     if let Some(survey) = stated.map(|delimiter| search.survey(delimiter))
         && ((survey.width > 1 && survey.regularity() >= 0.3) || single_allowed)
@@ -61,7 +66,8 @@ pub fn settle<'a>(
         (Some(survey), _) => Some((survey, Vec::new())),
         (None, _) if search.presumed => {
             let survey = Survey { width: 1, ..search.survey(search.expected.unwrap_or(b',')) };
-            // Its table may have gained the other columns since.
+            // A file of one column is fine if its header names a column of the table, which may have gained the
+            // others since the file was written.
             let names_a_column = survey.rows.first().is_some_and(|row| header::repeats(row, table_columns));
             let mut finding =
                 Finding::new(Code::SINGLE_COLUMN, "No delimiter divides the lines into columns.");

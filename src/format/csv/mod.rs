@@ -1,4 +1,7 @@
 //! Delimited text: its dialect, what stands above the data, and the rows.
+//!
+//! Detection works on a survey of the first rows: `dialect` picks the delimiter and the quote, and `top` finds
+//! the header. `layout` then scans every row, and `body` judges each.
 
 mod body;
 mod delimiter;
@@ -10,28 +13,43 @@ mod rows;
 mod stops;
 mod survey;
 mod top;
+mod values;
 mod window;
 
-use layout::Layout;
-use rows::{Dialect, Row};
+pub use layout::CsvLayout;
+use rows::Row;
 use survey::{Comments, Survey};
 
 use super::{
-    ReadHint,
-    chain::{Attempt, Recognised, Stop},
-    lines,
-    text::Text,
+    ReadHint, lines,
+    name::CSV_EXTENSIONS,
+    reading::{Stop, too_many_fields},
+    scanner::{Attempt, Input, TextFormat, scan_sample},
 };
 use crate::{
-    config::reading::{CsvOptions, HeaderOption},
-    finding::{Code, Finding, quoted},
+    config::reading::{CsvOptions, HeaderOption, Rule},
+    finding::{Code, Finding},
+    schema::MAX_FIELDS,
 };
 
-pub fn read(text: &Text, options: &CsvOptions, known: &ReadHint) -> Attempt {
+pub static FORMAT: TextFormat = TextFormat {
+    extensions: CSV_EXTENSIONS,
+    detect_with,
+    ..TextFormat::new("csv", |input| detect(input, &input.options.csv))
+};
+
+/// A classifier applies only to files that have its delimiter.
+fn detect_with(input: &Input, rule: &Rule) -> Attempt {
+    let Rule::Csv(options) = rule else { return Ok(None) };
+    let detected = detect(input, &options.clone().or(&input.options.csv))?;
+    let misfit = |finding: &Finding| [Code::WRONG_DELIMITER, Code::SINGLE_COLUMN].contains(&finding.code);
+    Ok(detected.filter(|detected| !detected.summary.findings.iter().any(misfit)))
+}
+
+fn detect(&Input { text, hint, .. }: &Input, options: &CsvOptions) -> Attempt {
     let head = text.head_lines()?.as_bytes();
     let comments = Comments::of(head);
-    let below_comments = &head[comments.bytes..];
-    let Some((survey, mut findings)) = dialect::settle(text, below_comments, options, known) else {
+    let Some((survey, mut findings)) = dialect::settle(text, &head[comments.bytes..], options, hint) else {
         return Ok(None);
     };
     if survey.rows.len() < 2 && !text.whole {
@@ -40,8 +58,9 @@ pub fn read(text: &Text, options: &CsvOptions, known: &ReadHint) -> Attempt {
     if survey.rows.is_empty() {
         return Ok(None);
     }
-    let (table_columns, table_skip) = match known {
+    let (table_columns, table_skip) = match hint {
         ReadHint::Csv { columns, skip_lines, .. } => (&columns[..], Some(u64::from(*skip_lines))),
+        ReadHint::Columns(columns) => (&columns[..], None),
         _ => (&[][..], None),
     };
     let expected = top::Expected {
@@ -52,13 +71,14 @@ pub fn read(text: &Text, options: &CsvOptions, known: &ReadHint) -> Attempt {
     let top = top::find(&survey, &expected);
     let first = &survey.rows[top.first];
     let first_line = comments.lines + first.lines_before + 1;
-    // Lines that start with `#` and run straight into the data are data themselves.
+    // Without a header, the last line that starts with `#` was surveyed as a row. If `top` took it for data, then
+    // so are the lines like it above, as in a file whose first column is a colour.
     let has_titles = top.first > 0 || (comments.lines > 0 && top.header);
     let header = top.header.then_some(first);
-    // Blank lines above a file with no header are rows: to skip them would cost other files their data.
     let skip_lines = match header {
         Some(header) => first_line + header.cells.iter().map(|cell| lines::count_ends(cell)).sum::<u64>(),
         None if has_titles => first_line - 1,
+        // Even if blank lines come first: the table would skip as many lines of data in its other files.
         None => 0,
     };
     if has_titles {
@@ -70,46 +90,23 @@ pub fn read(text: &Text, options: &CsvOptions, known: &ReadHint) -> Attempt {
             if top.header { "was taken for a header" } else { "was taken for data, not for a header" };
         findings.push(lines::finding(Code::HEADER_GUESSED, Some(first_line), taken));
     }
-    let names = match (&options.columns, header) {
-        (Some(names), _) => names.clone(),
-        (None, Some(header)) => names(header, survey.dialect),
-        (None, None) => Vec::new(),
-    };
     let width = width(&survey, top.first, header);
-    let mut found = Layout { dialect: survey.dialect, skip_lines, header, names, width }.read(text)?;
-    if *known == ReadHint::Nothing {
-        findings.extend(numbers::read_as_text(
-            &found.fields,
-            &survey.rows[top.first + usize::from(top.header)..],
-        ));
+    if width > MAX_FIELDS {
+        return Err(too_many_fields().into());
     }
-    found.findings.extend(findings);
-    Ok(Some(found))
-}
-
-/// Reads unquoted rows whose layout is not in doubt.
-pub fn read_fixed(
-    text: &Text,
-    delimiter: u8,
-    skip_lines: u32,
-    names: Vec<String>,
-) -> Result<Recognised, Stop> {
-    let (dialect, header, width) = (Dialect::new(delimiter, None), Row::default(), names.len());
-    Layout { dialect, skip_lines: skip_lines.into(), header: Some(&header), names, width }.read(text)
-}
-
-fn shown(delimiter: u8) -> String {
-    quoted(char::from(delimiter).encode_utf8(&mut [0; 4]))
-}
-
-fn names(header: &Row, dialect: Dialect) -> Vec<String> {
-    let quote =
-        dialect.quote.filter(|_| header.quoting.quoted > 0).map(|quote| char::from(quote).to_string());
-    let name = |cell: &&[u8]| {
-        let name = String::from_utf8_lossy(cell);
-        quote.as_ref().map_or_else(|| name.to_string(), |quote| name.replace(&quote.repeat(2), quote))
-    };
-    header.cells.iter().map(name).collect()
+    let mut layout = CsvLayout::new(survey.dialect, skip_lines, width);
+    layout.title_lines = if has_titles { first_line - 1 } else { 0 };
+    if let Some(header) = header {
+        layout.set_header(header);
+    }
+    if let Some(names) = &options.columns {
+        layout.names.clone_from(names);
+    }
+    if *hint == ReadHint::Nothing {
+        layout.mostly_numbers = numbers::mostly_numbers(&survey.rows[top.first + usize::from(top.header)..]);
+    }
+    layout.findings = findings;
+    scan_sample(layout, text).map(Some)
 }
 
 fn width(survey: &Survey, first: usize, header: Option<&Row>) -> usize {
@@ -119,9 +116,4 @@ fn width(survey: &Survey, first: usize, header: Option<&Row>) -> usize {
         None if survey.width == 1 => 1,
         None => survey.width.max(survey.rows[first].cells.len()),
     }
-}
-
-/// How a finding names a column.
-fn label(name: Option<&String>, index: usize) -> String {
-    name.filter(|name| !name.is_empty()).cloned().unwrap_or_else(|| (index + 1).to_string())
 }

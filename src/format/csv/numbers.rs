@@ -25,7 +25,7 @@ pub fn mark_thousands_points(columns: &mut [Values], delimiter: u8) {
         let value = column.examples[index].value.trim_start_matches('-');
         let could_be_grouped =
             !value.starts_with(['0', '.']) && value.rfind('.').is_some_and(|at| at + 4 == value.len());
-        // Whatever writes three as `3` does not write 1.4 as `1.400`.
+        // A program that writes three as `3`, and not as `3.000`, would write 1.4 without zeros too.
         let is_padded = delimiter == b';' && has_integers && value.ends_with('0');
         if could_be_grouped && (decimal_commas || is_padded) {
             let example = column.examples.remove(index);
@@ -34,28 +34,39 @@ pub fn mark_thousands_points(columns: &mut [Values], delimiter: u8) {
     }
 }
 
-/// A note on the first column that is text though most of these rows have a number in it.
-pub fn read_as_text(fields: &[FileField], rows: &[Row]) -> Option<Finding> {
-    fields.iter().enumerate().find_map(|(index, field)| {
-        let FileType::Text(values) = &field.ty else { return None };
-        let example = values.example(Kind::Text)?;
-        let cells = rows.iter().filter_map(|row| row.cells.get(index));
-        let votes = cells.take(16).map(|cell| match scalar::classify(cell).kind {
-            Kind::Blank => 0,
-            Kind::Integer | Kind::Fraction => 1,
-            Kind::Text if str::from_utf8(cell).is_ok_and(is_dressed_number) => 1,
-            _ => -1,
-        });
-        (votes.sum::<i32>() > 0).then(|| {
-            let name = super::label(Some(&field.name), index);
-            let predicate = format!(
-                "has {} in column {}, which makes its numbers text",
-                quoted(&example.value),
-                quoted(&name)
-            );
-            lines::finding(Code::NUMBERS_AS_TEXT, example.line, predicate).in_column(name)
-        })
+/// For each column, whether most of its first values are numbers, bare or not.
+pub fn mostly_numbers(rows: &[Row]) -> Vec<bool> {
+    let vote = |cell: &&[u8]| match scalar::classify(cell).kind {
+        Kind::Blank => 0,
+        Kind::Integer | Kind::Fraction => 1,
+        Kind::Text if str::from_utf8(cell).is_ok_and(is_dressed_number) => 1,
+        _ => -1,
+    };
+    let votes = |index| rows.iter().filter_map(|row| row.cells.get(index)).take(16).map(vote).sum::<i32>();
+    let width = rows.iter().map(|row| row.cells.len()).max().unwrap_or_default();
+    (0..width).map(|index| votes(index) > 0).collect()
+}
+
+/// A note on the first column that is text though most of its values are numbers.
+pub fn read_as_text(fields: &[FileField], mostly_numbers: &[bool]) -> Option<Finding> {
+    fields.iter().zip(mostly_numbers).enumerate().find_map(|(index, (field, is_numbers))| {
+        let (FileType::Text(values), true) = (&field.ty, is_numbers) else { return None };
+        let (example, name) = (values.example(Kind::Text)?, label(Some(&field.name), index));
+        let predicate = format!(
+            "has {} in column {}, which makes its numbers text",
+            quoted(&example.value),
+            quoted(&name)
+        );
+        Some(lines::finding(Code::NUMBERS_AS_TEXT, example.line, predicate).in_column(name))
     })
+}
+
+/// How a finding names a column.
+pub fn label(name: Option<&String>, index: usize) -> String {
+    match name {
+        Some(name) if !name.is_empty() => name.clone(),
+        _ => (index + 1).to_string(),
+    }
 }
 
 /// ` 12`, `$5`, `12 kg`, `(3.25)`, `3.25-`, or the digits of another script.

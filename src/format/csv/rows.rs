@@ -1,15 +1,42 @@
 //! Splits delimited text into rows and cells.
 //!
-//! A CSV library gives the values and hides how they were quoted. Here that is the question: whether a file
-//! needs the quote-aware SerDe, and whether that SerDe would read it.
+//! The `csv` crate gives the values and hides how they were quoted. Here that is the question: whether a file
+//! needs OpenCSVSerde, and whether that SerDe would read it. The crate also lets one unclosed quote swallow the
+//! rest of the file, where this costs only its own row.
 
 use memchr::{memchr, memchr2, memchr3};
 
 use super::stops::Stops;
-use crate::{format::lines, schema::MAX_FIELDS};
+use crate::{
+    finding::quoted,
+    format::{MAX_RECORD_BYTES, lines},
+    schema::MAX_FIELDS,
+};
 
-/// A quote that is still open this near to where a sample was cut may be closed after the cut.
-const CUT_VALUE_BYTES: usize = 256 * 1024;
+/// Where the text ends, which decides what to make of a quote that is still open there.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    File,
+    Sample,
+    /// More of the file follows.
+    Piece,
+}
+
+impl Ending {
+    /// How long a value may be and still be taken for one that the end of the text cut in two.
+    fn longest_cut_value(self) -> usize {
+        match self {
+            Self::File => 0,
+            Self::Sample => 256 * 1024,
+            Self::Piece => MAX_RECORD_BYTES - MAX_RECORD_BYTES / 10,
+        }
+    }
+}
+
+/// A delimiter as a message shows it.
+pub fn shown(delimiter: u8) -> String {
+    quoted(char::from(delimiter).encode_utf8(&mut [0; 4]))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dialect {
@@ -58,6 +85,10 @@ pub struct Row<'a> {
     /// Where the row starts: in bytes, and in lines before it.
     pub offset: usize,
     pub lines_before: u64,
+    /// Where its last cell ends.
+    pub end: usize,
+    /// If not, every cell is its own value.
+    pub may_have_escapes: bool,
 }
 
 impl<'a> Row<'a> {
@@ -94,7 +125,7 @@ pub struct Rows<'a> {
     stops: Stops<'a>,
     lines: u64,
     dialect: Dialect,
-    complete: bool,
+    ending: Ending,
 }
 
 enum Closing {
@@ -105,10 +136,14 @@ enum Closing {
 }
 
 impl<'a> Rows<'a> {
-    /// Unless `complete`, the text may stop inside a quoted value.
-    pub fn new(text: &'a [u8], dialect: Dialect, complete: bool) -> Self {
+    pub fn new(text: &'a [u8], dialect: Dialect, ending: Ending) -> Self {
         let stops = Stops::new(text, [dialect.delimiter, b'\n', b'\r', dialect.quote.unwrap_or(b'\n')]);
-        Self { text, at: 0, stops, lines: 0, dialect, complete }
+        Self { text, at: 0, stops, lines: 0, dialect, ending }
+    }
+
+    /// How many bytes and lines the rows so far have taken.
+    pub fn progress(&self) -> (usize, u64) {
+        (self.at, self.lines)
     }
 
     /// Fills `row` with the next row; false when there is none.
@@ -119,6 +154,7 @@ impl<'a> Rows<'a> {
         }
         row.cells.clear();
         (row.quoting, row.offset, row.lines_before) = (Quoting::default(), start, self.lines);
+        row.may_have_escapes = false;
         let end = loop {
             let stop = self.stops.take();
             let end = match text.get(stop) {
@@ -132,7 +168,8 @@ impl<'a> Rows<'a> {
                 Some(end) if text.get(end) == Some(&self.dialect.delimiter) => start = end + 1,
                 Some(end) => break end,
                 None => {
-                    self.at = text.len();
+                    // The row is left for the next piece, and nothing more is read from this one.
+                    (self.text, self.lines) = (&text[..self.at], row.lines_before);
                     return false;
                 }
             }
@@ -140,6 +177,7 @@ impl<'a> Rows<'a> {
         if self.dialect.aligned {
             row.cells.retain(|cell| !cell.is_empty());
         }
+        row.end = end;
         self.at = end + lines::end_length(&text[end..]);
         // The LF of a CRLF is a stop too.
         if self.at > end + 1 {
@@ -154,7 +192,7 @@ impl<'a> Rows<'a> {
         byte == self.dialect.delimiter || byte == b'\n' || byte == b'\r'
     }
 
-    /// Returns where the cell ends, having taken that stop; `None` when the sample was cut inside it.
+    /// Returns where the cell ends, having taken that stop; `None` when the text ends inside it.
     fn take_cell_with_quote(
         &mut self,
         start: usize,
@@ -189,6 +227,7 @@ impl<'a> Rows<'a> {
             Some((inside, Closing::At(length))) => {
                 let value = &inside[..length];
                 row.quoting.quoted += 1;
+                row.may_have_escapes = true;
                 if self.cell_length(value) < length {
                     let ends = lines::count_ends(value);
                     row.quoting.needed += 1;
@@ -198,7 +237,7 @@ impl<'a> Rows<'a> {
                 row.push(value);
                 Some(&inside[length + 1..])
             }
-            Some((inside, Closing::Missing)) if !self.complete && inside.len() < CUT_VALUE_BYTES => None,
+            Some((inside, Closing::Missing)) if inside.len() < self.ending.longest_cut_value() => None,
             _ => {
                 let (cell, rest) = text.split_at(self.cell_length(text));
                 let quotes = cell.iter().filter(|&&byte| byte == quote).count();

@@ -1,4 +1,6 @@
-//! Finds the bytes that end or quote a cell, 64 at a time. Cells are too short to repay a search for each.
+//! Finds the bytes that end or quote a cell, 64 at a time.
+//!
+//! `memchr` finds at most three different bytes, and cells are too short to repay starting it for each.
 
 use wide::u8x16;
 

@@ -1,6 +1,6 @@
 //! How well the first rows of a file read under one delimiter.
 
-use super::rows::{Dialect, Quoting, Row, Rows, is_filled};
+use super::rows::{Dialect, Ending, Quoting, Row, Rows, is_filled};
 use crate::format::{Kind, lines, scalar};
 
 const MAX_ROWS: usize = 120;
@@ -43,19 +43,19 @@ impl Comments {
 
 impl<'a> Survey<'a> {
     /// With `quote` absent, takes whichever of `"` and `'` the rows use.
-    pub fn new(text: &'a [u8], complete: bool, delimiter: u8, quote: Option<Option<u8>>) -> Self {
+    pub fn new(text: &'a [u8], ending: Ending, delimiter: u8, quote: Option<Option<u8>>) -> Self {
         let survey = |quote| {
             let dialect = Dialect::new(delimiter, quote);
-            let plain = Self::under(text, complete, dialect);
+            let plain = Self::under(text, ending, dialect);
             if plain.quoting.stray > 0 && plain.cells().any(|cell| cell.contains(&b'\\')) {
-                let escaped = Self::under(text, complete, Dialect { backslash_escapes: true, ..dialect });
+                let escaped = Self::under(text, ending, Dialect { backslash_escapes: true, ..dialect });
                 if escaped.quoting.stray == 0 {
                     return escaped;
                 }
             }
             let has_gaps = delimiter == b' '
                 && plain.rows.iter().any(|row| row.cells.iter().any(|cell| cell.is_empty()));
-            let aligned = has_gaps.then(|| Self::under(text, complete, Dialect { aligned: true, ..dialect }));
+            let aligned = has_gaps.then(|| Self::under(text, ending, Dialect { aligned: true, ..dialect }));
             aligned.filter(|aligned| aligned.regularity() >= plain.regularity()).unwrap_or(plain)
         };
         if let Some(quote) = quote {
@@ -73,9 +73,9 @@ impl<'a> Survey<'a> {
         if is_habit && reads_better { single } else { double }
     }
 
-    fn under(text: &'a [u8], complete: bool, dialect: Dialect) -> Self {
+    fn under(text: &'a [u8], ending: Ending, dialect: Dialect) -> Self {
         let (mut rows, mut quoting) = (Vec::new(), Quoting::default());
-        let (mut source, mut row) = (Rows::new(text, dialect, complete), Row::default());
+        let (mut source, mut row) = (Rows::new(text, dialect, ending), Row::default());
         while rows.len() < MAX_ROWS
             && source.read(&mut row)
             && (rows.len() < MIN_ROWS || row.offset < ENOUGH_BYTES)

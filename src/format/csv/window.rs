@@ -1,13 +1,13 @@
 //! Finds where rows start in a window, whose first line may be the inside of a quoted value.
 
-use super::rows::{Dialect, Rows};
+use super::rows::{Dialect, Ending, Rows};
 
-/// The part of a window that is known to be rows of this width.
+/// The end of a window that is known to be rows of this width.
 pub fn rows_of(window: &[u8], dialect: Dialect, width: usize, reaches_end: bool) -> &[u8] {
     let Some(quote) = dialect.quote else { return window };
     let Some(after) = after_first_lone_quote(window, quote, dialect.backslash_escapes) else {
         // Without a quote to tell, all of it may be one long value.
-        let rows = Rows::new(window, dialect, true).filter(|row| row.extent() > 0).take(16);
+        let rows = Rows::new(window, dialect, Ending::File).filter(|row| row.extent() > 0).take(16);
         let fitting: isize = rows.map(|row| if row.cells.len() == width { 1 } else { -1 }).sum();
         return if reaches_end || fitting > 0 { window } else { &[] };
     };
@@ -15,7 +15,7 @@ pub fn rows_of(window: &[u8], dialect: Dialect, width: usize, reaches_end: bool)
         return window;
     }
     // That quote could close a value, so only what follows its row is certain.
-    Rows::new(after, dialect, true).nth(1).map_or(&[], |row| &after[row.offset..])
+    Rows::new(after, dialect, Ending::File).nth(1).map_or(&[], |row| &after[row.offset..])
 }
 
 /// What follows the first quote that is neither doubled nor escaped.

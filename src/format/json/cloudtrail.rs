@@ -1,21 +1,20 @@
 //! CloudTrail log files, which have an input format of their own and fixed columns.
 
-use jiter::{Jiter, Peek};
+use jiter::{Jiter, JiterError, Peek};
 
-use super::{
-    records::{RecordReader, Records},
-    walk::WalkError,
-};
+use super::records::{Framed, RecordReader, Records};
 use crate::{
     config::reading::Step,
     finding::Code,
     format::{
         FileField, FileFormat, FileType,
-        chain::{Attempt, Recognised, Stop},
-        text::Text,
+        reading::Stop,
+        scanner::{Attempt, Input, Layout, Pass, Scanner, Summary, TextFormat, scan_sample},
     },
     schema::{Field, Type},
 };
+
+pub static FORMAT: TextFormat = TextFormat::new("cloudtrail", detect);
 
 /// As in Athena's guide. What differs from one API call to the next stays a string of JSON.
 const COLUMNS: &str = "struct<eventversion:string,\
@@ -39,56 +38,65 @@ const COLUMNS: &str = "struct<eventversion:string,\
 const EVENT_KEYS: [&[&str]; 4] =
     [&["eventVersion"], &["eventTime"], &["eventSource"], &["eventID", "userAgent"]];
 
-pub fn read(text: &Text) -> Attempt {
-    let head = text.head.as_bytes();
-    let mut jiter = Jiter::new(head);
+fn detect(&Input { text, .. }: &Input) -> Attempt {
+    let mut jiter = Jiter::new(text.head.as_bytes());
     if !matches!(jiter.next_object(), Ok(Some("Records"))) || jiter.peek() != Ok(Peek::Array) {
         return Ok(None);
     }
-    let mut records = Records::new(Events::default());
-    let scanned = records.scan(head, &[Step::Key("Records".to_owned())], Some(1), text.whole);
-    match records.reader.first_is_event {
-        Some(true) => scanned?,
-        None if !text.whole && scanned.is_ok() && !records.findings.has(Code::MALFORMED_JSON) => {
-            return Err(Stop::Grow);
-        }
-        None if text.name.text.contains("_CloudTrail_") => scanned?,
-        _ => return Ok(None),
+    let first_is_event = match jiter.known_array() {
+        Ok(Some(Peek::Object)) => is_event(&mut jiter).ok(),
+        _ => None,
+    };
+    let scan = || scan_sample(CloudTrail { path: [Step::Key("Records".to_owned())] }, text);
+    match first_is_event {
+        Some(true) => scan().map(Some),
+        Some(false) => Ok(None),
+        // With no event to go by, the name decides.
+        None => match scan() {
+            Err(Stop::Grow) => Err(Stop::Grow),
+            scanned if text.name.text.contains("_CloudTrail_") => scanned.map(Some),
+            _ => Ok(None),
+        },
     }
-    let Ok(Type::Struct(columns)) = COLUMNS.parse() else { return Ok(None) };
-    let mut findings = records.findings.0;
-    findings.retain(|finding| finding.code == Code::MALFORMED_JSON);
-    let reason = "a `Records` array of CloudTrail events".to_owned();
-    Ok(Some(Recognised {
-        file_format: FileFormat::CloudTrail,
-        fields: declared_fields(columns),
-        findings,
-        certainty: 1.0,
-        reason,
-    }))
 }
 
-#[derive(Default)]
-struct Events {
-    first_is_event: Option<bool>,
+fn is_event(jiter: &mut Jiter) -> Result<bool, JiterError> {
+    let mut found = EVENT_KEYS.map(|_| false);
+    let mut next = jiter.known_object()?;
+    while let Some(key) = next {
+        for (found, keys) in found.iter_mut().zip(EVENT_KEYS) {
+            *found |= keys.contains(&key);
+        }
+        jiter.next_skip()?;
+        next = jiter.next_key()?;
+    }
+    Ok(!found.contains(&false))
 }
+
+#[derive(Debug)]
+struct CloudTrail {
+    path: [Step; 1],
+}
+
+impl Layout for CloudTrail {
+    fn scanner(&self, pass: Pass) -> Box<dyn Scanner + '_> {
+        Box::new(Records::new(Events, &self.path, pass))
+    }
+}
+
+/// The columns are fixed, so events need only be valid.
+struct Events;
 
 impl RecordReader for Events {
-    fn record(&mut self, jiter: &mut Jiter, _: Option<u64>) -> Result<(), WalkError> {
-        if self.first_is_event.is_some() {
-            return Ok(jiter.known_skip(Peek::Object)?);
-        }
-        let mut found = EVENT_KEYS.map(|_| false);
-        let mut next = jiter.known_object()?;
-        while let Some(key) = next {
-            for (found, keys) in found.iter_mut().zip(EVENT_KEYS) {
-                *found |= keys.contains(&key);
-            }
-            jiter.next_skip()?;
-            next = jiter.next_key()?;
-        }
-        self.first_is_event = Some(!found.contains(&false));
-        Ok(())
+    fn finish(self, framed: Framed) -> Result<Summary, Stop> {
+        let fields = match COLUMNS.parse() {
+            Ok(Type::Struct(columns)) => declared_fields(columns),
+            _ => Vec::new(),
+        };
+        let mut findings = framed.findings.0;
+        findings.retain(|finding| finding.code == Code::MALFORMED_JSON);
+        let reason = "a `Records` array of CloudTrail events".to_owned();
+        Ok(Summary { file_format: FileFormat::CloudTrail, fields, findings, certainty: 1.0, reason })
     }
 }
 

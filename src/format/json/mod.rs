@@ -1,25 +1,38 @@
 //! JSON in any framing, inferred as it streams past.
+//!
+//! `records` finds the records and `tree` infers their fields. Both use `jiter`'s pull parser, which builds no
+//! values.
 
 pub mod cloudtrail;
 mod keys;
 mod records;
+mod resume;
+mod subscription;
 mod tree;
 mod walk;
 
 use jiter::Jiter;
-use records::Records;
+use records::{Framed, RecordReader, Records};
 use tree::Tree;
+use walk::WalkError;
 
 use super::{
-    FileFormat, Framing,
-    chain::{Attempt, Recognised, Stop},
-    lines,
+    FileFormat, Framing, lines,
+    name::JSON_EXTENSIONS,
+    reading::Stop,
+    scanner::{Attempt, Input, Layout, Pass, Scanner, Summary, TextFormat, scan_sample},
     text::Text,
 };
 use crate::{
-    config::reading::{JsonPath, Step},
+    config::reading::{JsonPath, Rule},
     finding::{Code, Finding, quoted},
-    model::Format,
+};
+
+pub static FORMAT: TextFormat = TextFormat {
+    extensions: JSON_EXTENSIONS,
+    detect_with,
+    claims: |input| starts(input.text),
+    ..TextFormat::new("json", detect)
 };
 
 /// How far into a file named as JSON its first record may be, in lines.
@@ -32,11 +45,10 @@ pub fn starts(text: &Text) -> bool {
     let start = text.head.trim_ascii_start().as_bytes();
     let Some((&first, rest)) = start.split_first().filter(|(first, _)| b"{[".contains(first)) else {
         let starts_object = |line: &str| line.trim_ascii_start().starts_with('{');
-        return text.name.format() == Some(Format::Json)
-            && lines::each(&text.head).take(MAX_LEADING_LINES).any(starts_object);
+        return text.name.is_json() && lines::each(&text.head).take(MAX_LEADING_LINES).any(starts_object);
     };
     let second = rest.trim_ascii_start().first();
-    if first == b'[' && second != Some(&b'{') && text.name.format() == Some(Format::Csv) {
+    if first == b'[' && second != Some(&b'{') && text.name.is_csv() {
         return false;
     }
     let (line, _) = lines::split_first(&start[..start.len().min(GLANCE_BYTES)]);
@@ -46,65 +58,70 @@ pub fn starts(text: &Text) -> bool {
         return match line[jiter.current_index()..].trim_ascii() {
             [] | [b'{' | b'[', ..] => true,
             [b',', next @ ..] if matches!(next.trim_ascii(), [] | [b'{', ..]) => true,
-            _ => text.name.format() == Some(Format::Json),
+            _ => text.name.is_json(),
         };
     }
     matches!((first, second), (b'{', Some(b'"' | b'\'') | None) | (b'[', Some(b'{' | b'[' | b'"') | None))
-        || text.name.format() == Some(Format::Json)
+        || text.name.is_json()
 }
 
-pub fn read(text: &Text) -> Attempt {
-    if !starts(text) {
-        return Ok(None);
+fn detect(&Input { text, for_copy, .. }: &Input) -> Attempt {
+    if for_copy && subscription::starts(&text.head) {
+        return scan_sample(subscription::Subscription, text).map(Some);
     }
-    let records = infer(text, &[])?;
-    let reason = match records.framing {
-        Framing::Lines => "one JSON object a line",
-        Framing::Stream => "JSON objects, one after another",
-        Framing::Nested => "JSON objects inside an array",
-    };
-    finish(records, reason.to_owned()).map(Some)
+    starts(text).then(|| scan_sample(JsonLayout { path: None }, text)).transpose()
 }
 
-pub fn read_path(text: &Text, path: &JsonPath) -> Attempt {
-    if !starts(text) {
-        return Ok(None);
-    }
-    let mut records = infer(text, &path.steps)?;
-    if records.count == 0 {
-        return Ok(None);
-    }
-    if !path.steps.is_empty() {
-        records.framing = Framing::Nested;
-        records.findings.0.retain(|finding| ![Code::JSON_FRAMING, Code::BLANK_LINES].contains(&finding.code));
-        let message = format!("The records are under {}, and Athena ignores JSON paths.", quoted(&path.text));
-        records.findings.0.push(Finding::new(Code::JSON_FRAMING, message).with_fix(
-            "Write one record a line. If only Glue jobs read the table, add \"json-framing\" to `accept`.",
-        ));
-    }
-    finish(records, format!("JSON objects at {}", quoted(&path.text))).map(Some)
+/// A path applies only to files that have records under it.
+fn detect_with(&Input { text, .. }: &Input, rule: &Rule) -> Attempt {
+    let (Rule::JsonPath(path), true) = (rule, starts(text)) else { return Ok(None) };
+    let detected = scan_sample(JsonLayout { path: Some(path.clone()) }, text)?;
+    Ok((detected.summary.certainty > 0.0).then_some(detected))
 }
 
-fn infer(text: &Text, path: &[Step]) -> Result<Records<Tree>, Stop> {
-    let mut records = Records::new(Tree::default());
-    records.scan(text.head.as_bytes(), path, Some(1), text.whole)?;
-    if records.count == 0
-        && !text.whole
-        && records.findings.0.iter().all(|found| found.code != Code::MALFORMED_JSON)
-    {
-        return Err(Stop::Grow);
+#[derive(Debug)]
+struct JsonLayout {
+    /// Where a classifier says that the records are.
+    path: Option<JsonPath>,
+}
+
+impl Layout for JsonLayout {
+    fn scanner(&self, pass: Pass) -> Box<dyn Scanner + '_> {
+        let path = self.path.as_ref();
+        let reader = Inference { tree: Tree::default(), path };
+        Box::new(Records::new(reader, path.map_or(&[], |path| &path.steps), pass))
     }
-    // Only at a line's start is a window known to be between two records.
-    if records.framing == Framing::Lines && path.is_empty() {
-        for window in &text.windows {
-            records.scan(window.as_bytes(), path, None, true)?;
+}
+
+struct Inference<'l> {
+    tree: Tree,
+    path: Option<&'l JsonPath>,
+}
+
+impl RecordReader for Inference<'_> {
+    fn observe(&mut self, jiter: &mut Jiter, line: Option<u64>) -> Result<(), WalkError> {
+        self.tree.observe(jiter, line)
+    }
+
+    fn finish(self, framed: Framed) -> Result<Summary, Stop> {
+        let (mut framing, mut findings) = (framed.framing, framed.findings.0);
+        let reason = match (self.path, framing) {
+            (Some(path), _) => format!("JSON objects at {}", quoted(&path.text)),
+            (None, Framing::Lines) => "one JSON object a line".to_owned(),
+            (None, Framing::Stream) => "JSON objects, one after another".to_owned(),
+            (None, Framing::Nested) => "JSON objects inside an array".to_owned(),
+        };
+        if let Some(path) = self.path.filter(|path| !path.steps.is_empty()) {
+            framing = Framing::Nested;
+            findings.retain(|finding| ![Code::JSON_FRAMING, Code::BLANK_LINES].contains(&finding.code));
+            let message =
+                format!("The records are under {}, and Athena ignores JSON paths.", quoted(&path.text));
+            findings.push(Finding::new(Code::JSON_FRAMING, message).with_fix(
+                "Write one record a line. If only Glue jobs read the table, add \"json-framing\" to `accept`.",
+            ));
         }
+        let certainty = if self.path.is_some() && framed.count == 0 { 0.0 } else { 1.0 };
+        let fields = self.tree.into_fields()?;
+        Ok(Summary { file_format: FileFormat::Json(framing), fields, findings, certainty, reason })
     }
-    Ok(records)
-}
-
-fn finish(records: Records<Tree>, reason: String) -> Result<Recognised, Stop> {
-    let Records { reader, framing, findings, .. } = records;
-    let (file_format, fields) = (FileFormat::Json(framing), reader.into_fields()?);
-    Ok(Recognised { file_format, fields, findings: findings.0, certainty: 1.0, reason })
 }

@@ -5,12 +5,11 @@ use jiter::{Jiter, Peek};
 
 use super::{
     keys,
-    records::{RecordReader, too_deep},
-    walk::WalkError,
+    walk::{WalkError, too_deep},
 };
 use crate::{
     finding::Finding,
-    format::{FileField, FileType, Kind, Values, chain::too_many_fields},
+    format::{FileField, FileType, Kind, Values, reading::too_many_fields},
     schema::{MAX_DEPTH, MAX_FIELDS, Type},
 };
 
@@ -52,14 +51,13 @@ struct Object {
     map_value: Option<Node>,
 }
 
-impl RecordReader for Tree {
-    fn record(&mut self, jiter: &mut Jiter, line: Option<u64>) -> Result<(), WalkError> {
+impl Tree {
+    /// Consumes the record that the parser is at.
+    pub fn observe(&mut self, jiter: &mut Jiter, line: Option<u64>) -> Result<(), WalkError> {
         self.context.line = line;
         self.columns.read(jiter, &mut self.context, 0)
     }
-}
 
-impl Tree {
     pub fn into_fields(self) -> Result<Vec<FileField>, Finding> {
         let mut count = 0;
         let fields = self.columns.into_fields(&mut count);
@@ -188,6 +186,7 @@ impl Object {
 
     fn is_map(&self) -> bool {
         let keys = self.fields.len();
+        // An object has under a tenth of all the keys on average, and a key comes under three times.
         let keys_vary =
             keys >= KEYS_THAT_VARY && self.keys_seen * 10 < keys * self.seen && self.keys_seen < keys * 3;
         self.data_keys * 2 > keys || keys_vary

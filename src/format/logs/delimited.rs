@@ -2,8 +2,14 @@
 //! inferred: an account number or a status of `000` must not decide a column.
 
 use crate::{
-    format::{FileType, chain::Attempt, csv, lines, text::Text},
-    schema::Type,
+    format::{
+        csv::CsvLayout,
+        lines,
+        reading::too_many_fields,
+        scanner::{Attempt, TextFormat, scan_sample},
+        text::Text,
+    },
+    schema::{MAX_FIELDS, Type},
 };
 
 const CLOUDFRONT_INTEGERS: &str = "sc-bytes sc-status cs-bytes c-port sc-content-len sc-range-start sc-range-end \
@@ -15,7 +21,10 @@ const FLOW_INTEGERS: &str = "version srcport dstport protocol packets bytes star
 /// A header of flow logs has at least one of these, whichever fields were chosen.
 const FLOW_SIGNS: &str = "srcaddr dstaddr pkt-srcaddr pkt-dstaddr interface-id log-status";
 
-pub fn cloudfront(text: &Text) -> Attempt {
+pub static CLOUDFRONT: TextFormat = TextFormat::new("cloudfront", |input| cloudfront(input.text));
+pub static VPC_FLOW: TextFormat = TextFormat::new("vpc-flow", |input| vpc_flow(input.text));
+
+fn cloudfront(text: &Text) -> Attempt {
     if !text.head.starts_with("#Version:") {
         return Ok(None);
     }
@@ -31,7 +40,7 @@ pub fn cloudfront(text: &Text) -> Attempt {
     read(text, b'\t', 2, names, ty, "`#Version` and `#Fields` lines above tab-separated values")
 }
 
-pub fn vpc_flow(text: &Text) -> Attempt {
+fn vpc_flow(text: &Text) -> Attempt {
     let is_name_byte = |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b" -".contains(byte);
     let (names, rest) = text.head.split_at(text.head.bytes().take_while(is_name_byte).count());
     let is_line = lines::end_length(rest.as_bytes()) > 0 || (rest.is_empty() && text.whole);
@@ -52,16 +61,14 @@ fn integer_if(list: &str, name: &str) -> Type {
 fn read(
     text: &Text,
     delimiter: u8,
-    skip_lines: u32,
+    skip_lines: u64,
     names: &str,
     ty: impl Fn(&str) -> Type,
-    reason: &str,
+    reason: &'static str,
 ) -> Attempt {
-    let names = names.split_ascii_whitespace().map(str::to_owned).collect();
-    let mut found = csv::read_fixed(text, delimiter, skip_lines, names)?;
-    for field in &mut found.fields {
-        field.ty = FileType::Declared(ty(&field.name));
+    let columns: Vec<_> = names.split_ascii_whitespace().map(|name| (name.to_owned(), ty(name))).collect();
+    if columns.len() > MAX_FIELDS {
+        return Err(too_many_fields().into());
     }
-    found.reason = reason.to_owned();
-    Ok(Some(found))
+    scan_sample(CsvLayout::documented(delimiter, skip_lines, columns, reason), text).map(Some)
 }

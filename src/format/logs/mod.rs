@@ -2,44 +2,51 @@
 
 pub mod delimited;
 mod foreign;
+mod layout;
 mod standard;
 
+use std::sync::Arc;
+
+use layout::{LogLayout, Matcher};
+
 use super::{
-    FileField, FileFormat, FileType, LinePattern,
-    chain::{Attempt, Recognised, Stop},
-    lines::{self, Findings},
+    LinePattern,
+    reading::Stop,
+    scanner::{Attempt, Detected, TextFormat, scan_sample},
     text::Text,
 };
-use crate::{
-    config::reading::{BuiltIn, Classifier, Grok, Rule},
-    finding::{Code, Finding, quoted},
-    schema::Type,
-};
+use crate::config::reading::{Classifier, Grok, Rule};
 
-/// Lines that miss can be slow to reject, and this many settle that the file is held.
-const MAX_UNMATCHED: u64 = 100;
 /// A built-in pattern claims a file when it matches at least this share of the lines.
 const MOST: f64 = 0.5;
 /// The classifier's name when the pattern is a table's own.
 const TABLE: &str = "table";
 
-pub fn built_in(text: &Text, format: BuiltIn) -> Attempt {
-    for log in standard::LOGS.iter().filter(|log| log.format == format) {
-        if log.could_start(&text.head) {
-            let found = standard_log(text, log)?;
-            if found.certainty >= MOST {
-                return Ok(Some(found));
-            }
+macro_rules! standard_log {
+    ($name:literal) => {
+        TextFormat::new($name, |input| built_in(input.text, $name))
+    };
+}
+
+pub static ALB: TextFormat = standard_log!("alb");
+pub static NLB: TextFormat = standard_log!("nlb");
+pub static S3_ACCESS: TextFormat = standard_log!("s3-access");
+pub static APACHE_COMBINED: TextFormat = standard_log!("apache-combined");
+pub static APACHE_COMMON: TextFormat = standard_log!("apache-common");
+pub static SYSLOG: TextFormat = standard_log!("syslog");
+
+fn built_in(text: &Text, name: &str) -> Attempt {
+    for log in standard::LOGS.iter().filter(|log| log.name == name && log.could_start(&text.head)) {
+        let detected = scan(text, log.name, Matcher::Standard(log))?;
+        if detected.summary.certainty >= MOST {
+            return Ok(Some(detected));
         }
     }
     Ok(None)
 }
 
-pub fn grok(text: &Text, grok: &Grok, classification: &str) -> Result<Recognised, Stop> {
-    let pattern =
-        LinePattern::Grok { pattern: grok.pattern.clone(), custom_patterns: grok.custom_patterns.clone() };
-    let fields = grok.fields.iter().map(|field| declared(&field.name, field.ty.clone())).collect();
-    check(text, classification, pattern, fields, |line| grok.reads(line))
+pub fn grok(text: &Text, grok: &Arc<Grok>, classification: &str) -> Result<Detected, Stop> {
+    scan(text, classification, Matcher::Grok(grok.clone()))
 }
 
 /// Checks the lines against a table's pattern, and names the classifier that the pattern came from.
@@ -47,11 +54,11 @@ pub fn verify(
     text: &Text,
     pattern: &LinePattern,
     classifiers: &[Classifier],
-) -> Result<(String, Recognised), Stop> {
+) -> Result<(String, Detected), Stop> {
     match pattern {
         LinePattern::Regex(regex) => {
             if let Some(log) = standard::LOGS.iter().find(|log| log.pattern() == regex) {
-                return Ok((log.format.to_string(), standard_log(text, log)?));
+                return Ok((log.name.to_owned(), scan(text, log.name, Matcher::Standard(log))?));
             }
         }
         LinePattern::Grok { pattern, custom_patterns } => {
@@ -64,66 +71,10 @@ pub fn verify(
             }
         }
     }
-    let found = match &*foreign::compile(pattern) {
-        Ok(foreign::Compiled::Grok(own)) => grok(text, own, "log")?,
-        Ok(foreign::Compiled::Regex(regex)) => {
-            let fields = vec![declared("", Type::String); regex.captures_len() - 1];
-            check(text, "log", pattern.clone(), fields, |line| regex.is_match(line).unwrap_or(false))?
-        }
-        Err(why) => Recognised {
-            file_format: FileFormat::Log { classification: "log".to_owned(), pattern: pattern.clone() },
-            fields: Vec::new(),
-            findings: vec![Finding::new(
-                Code::UNCHECKED_PATTERN,
-                format!("The table's pattern was not checked: {why}."),
-            )],
-            certainty: 1.0,
-            reason: "the table has a pattern".to_owned(),
-        },
-    };
-    Ok((TABLE.to_owned(), found))
+    Ok((TABLE.to_owned(), scan(text, "log", foreign::compile(pattern))?))
 }
 
-fn standard_log(text: &Text, log: &standard::Log) -> Result<Recognised, Stop> {
-    let pattern = LinePattern::Regex(log.pattern().to_owned());
-    let fields = log.columns().map(|(name, ty)| declared(name, ty)).collect();
-    check(text, &log.format.to_string(), pattern, fields, log.matcher())
-}
-
-fn declared(name: &str, ty: Type) -> FileField {
-    FileField { name: name.to_owned(), ty: FileType::Declared(ty) }
-}
-
-fn check(
-    text: &Text,
-    classification: &str,
-    pattern: LinePattern,
-    fields: Vec<FileField>,
-    matches: impl Fn(&str) -> bool,
-) -> Result<Recognised, Stop> {
-    let numbered = lines::each(text.head_lines()?).zip((1..).map(Some));
-    let late = text.windows.iter().flat_map(|window| lines::each(window)).map(|line| (line, None));
-    let (mut matched, mut unmatched, mut findings) = (0u64, 0, Findings::default());
-    for (line, number) in numbered.chain(late) {
-        if line.trim_ascii_start().is_empty() {
-            findings.blank_line(number);
-        } else if matches(line) {
-            matched += 1;
-        } else {
-            let predicate = || format!("does not match the {classification} pattern: {}", quoted(line));
-            findings.add(Code::UNMATCHED_LINE, |code| lines::finding(code, number, predicate()));
-            unmatched += 1;
-            if unmatched == MAX_UNMATCHED {
-                break;
-            }
-        }
-    }
-    let tried = matched + unmatched;
-    Ok(Recognised {
-        file_format: FileFormat::Log { classification: classification.to_owned(), pattern },
-        fields,
-        findings: findings.0,
-        certainty: matched as f64 / tried.max(1) as f64,
-        reason: format!("{matched} of {tried} lines match its pattern"),
-    })
+fn scan(text: &Text, classification: &str, matcher: Matcher) -> Result<Detected, Stop> {
+    text.head_lines()?;
+    scan_sample(LogLayout::new(classification, matcher), text)
 }

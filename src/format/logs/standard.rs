@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::{config::reading::BuiltIn, format::lines, schema::Type};
+use crate::{format::lines, schema::Type};
 
 /// Its piece of the pattern, and a column for each group: `name`, or `name:type` unless it is a string.
 type Field = (&'static str, &'static str);
@@ -24,8 +24,10 @@ const BRACKETED_TIME: &str = r"\[([0-9]+/[^\]]+)\]";
 const GLANCE_LINES: usize = 3;
 const GLANCE_BYTES: usize = 256;
 
+#[derive(Debug)]
 pub struct Log {
-    pub format: BuiltIn,
+    /// The name of its format.
+    pub name: &'static str,
     sign: fn(&str) -> bool,
     required: &'static [&'static [Field]],
     /// Fields that were added over the years. With `Some`, unknown ones may follow them.
@@ -36,12 +38,12 @@ pub struct Log {
 
 impl Log {
     const fn new(
-        format: BuiltIn,
+        name: &'static str,
         sign: fn(&str) -> bool,
         required: &'static [&'static [Field]],
         later: Option<&'static [Field]>,
     ) -> Self {
-        Self { format, sign, required, later, pattern: OnceLock::new(), regex: OnceLock::new() }
+        Self { name, sign, required, later, pattern: OnceLock::new(), regex: OnceLock::new() }
     }
 
     pub fn could_start(&self, text: &str) -> bool {
@@ -70,22 +72,22 @@ impl Log {
         })
     }
 
-    pub fn matcher(&self) -> impl Fn(&str) -> bool {
+    /// Matches whole lines. It is compiled on first use, and for bytes, which is quicker.
+    pub fn regex(&self) -> Option<&Regex> {
         let build =
             || RegexBuilder::new(&format!("(?s)^(?:{})$", self.pattern())).unicode(false).build().ok();
-        let regex = self.regex.get_or_init(build);
-        move |line| regex.as_ref().is_some_and(|regex| regex.is_match(line.as_bytes()))
+        self.regex.get_or_init(build).as_ref()
     }
 }
 
 pub static LOGS: [Log; 7] = [
-    Log::new(BuiltIn::Alb, is_alb, &[ALB], Some(ALB_LATER)),
-    Log::new(BuiltIn::Nlb, |line| line.starts_with("tls "), &[NLB], Some(NLB_LATER)),
-    Log::new(BuiltIn::S3Access, |line| has_time_at(line, 2), &[S3_ACCESS], Some(S3_ACCESS_LATER)),
-    Log::new(BuiltIn::ApacheCombined, |line| has_time_at(line, 3), &[APACHE, APACHE_CLIENT], Some(&[])),
-    Log::new(BuiltIn::ApacheCommon, |line| has_time_at(line, 3), &[APACHE], None),
-    Log::new(BuiltIn::Syslog, |line| line.starts_with('<') && line.contains(">1 "), &[SYSLOG_5424], None),
-    Log::new(BuiltIn::Syslog, is_bsd_syslog, &[SYSLOG_BSD], None),
+    Log::new("alb", is_alb, &[ALB], Some(ALB_LATER)),
+    Log::new("nlb", |line| line.starts_with("tls "), &[NLB], Some(NLB_LATER)),
+    Log::new("s3-access", |line| has_time_at(line, 2), &[S3_ACCESS], Some(S3_ACCESS_LATER)),
+    Log::new("apache-combined", |line| has_time_at(line, 3), &[APACHE, APACHE_CLIENT], Some(&[])),
+    Log::new("apache-common", |line| has_time_at(line, 3), &[APACHE], None),
+    Log::new("syslog", |line| line.starts_with('<') && line.contains(">1 "), &[SYSLOG_5424], None),
+    Log::new("syslog", is_bsd_syslog, &[SYSLOG_BSD], None),
 ];
 
 fn is_alb(line: &str) -> bool {
@@ -245,7 +247,7 @@ mod tests {
                 Regex::new(log.pattern()).unwrap().captures_len() - 1,
                 log.columns().count(),
                 "{}",
-                log.format
+                log.name
             );
         }
     }

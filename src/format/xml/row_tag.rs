@@ -1,11 +1,11 @@
 //! Finds the element that holds one row.
 
-use super::tree::{Node, Tree};
+use super::tree::{DOCUMENT, Node, Tree};
 
 /// The outermost element with fields that repeats or is named as one of the root, like `ROW` in `ROWSET`.
 /// Failing that, the document is one row, inside any bare wrappers.
 pub fn find(tree: &Tree) -> Option<&Node> {
-    let mut level = vec![tree.document()];
+    let mut level = vec![tree.node(DOCUMENT)];
     while !level.is_empty() {
         let pairs =
             || level.iter().flat_map(|parent| tree.elements(parent).map(move |child| (*parent, child)));
@@ -15,7 +15,7 @@ pub fn find(tree: &Tree) -> Option<&Node> {
         }
         level = pairs().map(|(_, child)| child).collect();
     }
-    std::iter::successors(tree.elements(tree.document()).next(), |node| {
+    std::iter::successors(tree.root(), |node| {
         only_element(tree, node).filter(|child| child.has_fields() || child.repeats)
     })
     .last()
@@ -31,7 +31,7 @@ fn is_row(tree: &Tree, parent: &Node, child: &Node) -> bool {
 }
 
 fn is_root(tree: &Tree, node: &Node) -> bool {
-    tree.elements(tree.document()).next().is_some_and(|root| std::ptr::eq(root, node))
+    tree.root().is_some_and(|root| std::ptr::eq(root, node))
 }
 
 fn only_element<'t>(tree: &'t Tree, parent: &'t Node) -> Option<&'t Node> {

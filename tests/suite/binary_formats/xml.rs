@@ -1,13 +1,13 @@
-use partition_registrar::internals::format::{FileFormat, ReadHint, Reading};
+use partition_registrar::internals::format::{FileFormat, ReadHint, Reading, StoredAs, storage_formats};
 
 use super::{read, read_in_rounds, refusal, summarise, summary};
 
 pub fn rows(reading: &Reading) -> String {
     let Reading::FileSchema(shape) = reading else { return summarise(reading) };
-    let FileFormat::Xml { row_tag } = &shape.file_format else {
+    let FileFormat::StoredAs(stored) = &shape.file_format else {
         return shape.file_format.format().to_string();
     };
-    format!("{row_tag} {}", super::spell_fields(&shape.fields))
+    format!("{} {}", stored.values[0], super::spell_fields(&shape.fields))
 }
 
 #[test]
@@ -56,7 +56,9 @@ fn elements_and_attributes_become_fields() {
 #[test]
 fn a_tables_row_tag_is_taken_wherever_it_stands() {
     let document = b"<a><b><r x='1'/></b><b><c><r y='1'/></c></b></a>";
-    let (reading, _) = read_in_rounds("a.xml", document, &ReadHint::Xml { row_tag: "r".to_owned() });
+    let format = storage_formats().find(|format| format.name == "xml").unwrap();
+    let hint = ReadHint::StoredAs(StoredAs { format, values: vec!["r".to_owned()] });
+    let (reading, _) = read_in_rounds("a.xml", document, &hint);
     assert_eq!(rows(&reading), "r _x:Integer,_y:Integer");
 }
 
@@ -102,7 +104,7 @@ fn other_text_that_starts_with_a_bracket_is_not_xml() {
         ["<id>,<name>\n1,a\n2,b\n", "<!DOCTYPE html><html><body><p>a</p><br></body></html>", "<34>a\n<34>b\n"]
     {
         let reading = read("a", text.as_bytes());
-        let is_xml = matches!(&reading, Reading::FileSchema(shape) if matches!(shape.file_format, FileFormat::Xml { .. }));
+        let is_xml = matches!(&reading, Reading::FileSchema(shape) if matches!(shape.file_format, FileFormat::StoredAs(_)));
         assert!(!is_xml && !summarise(&reading).contains("corrupt-file"), "{text}");
     }
 }

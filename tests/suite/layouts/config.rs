@@ -69,7 +69,7 @@ fn the_longest_prefix_wins_and_inherits_in_any_order() {
         assert_eq!((s.reading.csv.delimiter, s.reading.csv.quote), (Some(','), Some('\'')));
         assert_eq!(
             (s.reading.classifiers[0].name.as_str(), &s.reading.formats),
-            ("rows", &vec![BuiltIn::Csv])
+            ("rows", &vec![BuiltIn("csv")])
         );
     }
 }
@@ -81,7 +81,7 @@ fn a_presets_format_goes_with_the_preset() {
     let formats = |key| config.source_for(&path(key)).unwrap().reading.formats.clone();
     assert_eq!(
         [formats("f"), formats("a/f"), formats("b/f")],
-        [vec![BuiltIn::Json], vec![BuiltIn::Json], vec![]]
+        [vec![BuiltIn("json")], vec![BuiltIn("json")], vec![]]
     );
 }
 

@@ -8,6 +8,7 @@ mod json;
 mod logs;
 mod properties;
 mod sampling;
+mod whole;
 
 use partition_registrar::{
     config::reading::{BuiltIn, Classifier, CsvOptions, ReadOptions},
@@ -90,18 +91,22 @@ impl File {
 
     /// `syntax | name:Kind+Kind … | code@line …`, leaving out what is absent.
     fn summary(&self) -> String {
-        let (file_format, fields, findings) = match self.trips().0 {
-            Reading::FileSchema(shape) => (file_format(&shape), fields(&shape.fields), shape.findings),
-            Reading::Unreadable(finding) => (String::new(), String::new(), vec![finding]),
-            other => return format!("{other:?}"),
-        };
-        let parts = [file_format, fields, codes(&findings)];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" | ")
+        summarise(self.trips().0)
     }
 
     fn codes(&self) -> String {
         codes(&self.findings())
     }
+}
+
+fn summarise(reading: Reading) -> String {
+    let (file_format, fields, findings) = match reading {
+        Reading::FileSchema(shape) => (file_format(&shape), fields(&shape.fields), shape.findings),
+        Reading::Unreadable(finding) => (String::new(), String::new(), vec![finding]),
+        other => return format!("{other:?}"),
+    };
+    let parts = [file_format, fields, codes(&findings)];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" | ")
 }
 
 fn codes(findings: &[Finding]) -> String {
