@@ -33,6 +33,7 @@ impl Winner {
             findings.splice(..0, decoded.settle(&mut file_format));
         }
         FileSchema {
+            statistics: None,
             file_format,
             compression: Compression::None,
             fields: fields.into(),

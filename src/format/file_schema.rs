@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{StoredAs, Values};
+use super::{Statistics, StoredAs, Values};
 use crate::{finding::Finding, model::Format, schema::Type};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,8 @@ pub struct FileSchema {
     /// Whether the check covers the whole file, as a footer or a header does, or only a sample.
     pub whole: bool,
     pub classifier: Classified,
+    /// Only Parquet files have them, and they may cover only the first row group.
+    pub statistics: Option<Statistics>,
 }
 
 /// Which classifier won, and why.

@@ -25,23 +25,26 @@ mod row;
 mod sample;
 pub mod scalar;
 mod scanner;
+mod statistics;
 mod stored_as;
 mod text;
 mod values;
 mod whole;
 mod xml;
 
-pub use codec::is_extension as is_codec_extension;
+pub use codec::{is_extension as is_codec_extension, named_by as codec_named_by};
 pub use driver::read;
 pub use file_schema::{
     Classified, Compression, CsvFormat, FileField, FileFormat, FileSchema, FileType, Framing, LinePattern,
 };
+pub use json::is_data_key;
 pub use list::{all, storage_formats};
 pub use ranges::first_ranges;
 pub use reading::{ReadHint, Reading};
 pub use row::{Row, RowKind, RowSink};
 pub use sample::{ByteRange, MAX_RECORD_BYTES, SAMPLE_BYTES, Sample};
 pub use scalar::Kind;
+pub use statistics::{Spread, Statistics};
 pub use stored_as::{StorageFormat, StoredAs};
-pub use values::{Example, Values};
+pub use values::{Containers, Example, Values};
 pub use whole::{Scanned, TextFile, check_text, scan_text};

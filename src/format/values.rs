@@ -1,6 +1,9 @@
 //! What the values of one text column looked like.
 
-use super::scalar::{self, Kind, Scalar};
+use super::{
+    FileType,
+    scalar::{self, Kind, Scalar},
+};
 
 /// Longest start of a value that an example keeps: more than a finding quotes, so that it shows the cut.
 const EXAMPLE_BYTES: usize = 176;
@@ -27,6 +30,22 @@ pub struct Values {
     /// Most digits before and after the point, among integers, fractions and digit strings.
     pub whole_digits: u8,
     pub fraction_digits: u8,
+    /// Whether two values differ, blanks aside.
+    pub varies: bool,
+    /// Whether a blank was more than an empty string: `N/A`, `-`.
+    pub has_null_marker: bool,
+    /// Whether a JSON number was written as `1e-05`, and whether one as `1.5`. Ion has a type for each.
+    pub has_exponent: bool,
+    pub has_plain_fraction: bool,
+    /// Set where JSON has objects or arrays of one type, and otherwise only `""` or `[]` for "none".
+    pub containers: Option<Box<Containers>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Containers {
+    pub ty: FileType,
+    /// Whether `[]` stands among objects, as PHP writes an empty one.
+    pub has_empty_array: bool,
 }
 
 impl Values {
@@ -53,19 +72,35 @@ impl Values {
     /// Records a value whose kind is known already.
     #[inline]
     pub fn record(&mut self, kind: Kind, value: &[u8], line: Option<u64>) {
-        if !self.has(kind) {
-            self.keep_example(kind, value, line);
+        match self.example(kind) {
+            None => self.keep_example(kind, value, line),
+            Some(_) if kind == Kind::Blank => self.has_null_marker |= !value.is_empty(),
+            Some(first) => self.varies = self.varies || first.value.as_bytes() != value,
         }
+    }
+
+    fn first_value(&self) -> Option<&str> {
+        self.examples.iter().find(|example| example.kind != Kind::Blank).map(|example| example.value.as_str())
     }
 
     #[cold]
     fn keep_example(&mut self, kind: Kind, value: &[u8], line: Option<u64>) {
+        match kind {
+            Kind::Blank => self.has_null_marker |= !value.is_empty(),
+            _ => self.varies |= self.first_value().is_some(),
+        }
         let value = String::from_utf8_lossy(&value[..value.len().min(EXAMPLE_BYTES)]).into_owned();
         self.examples.push(Example { kind, value, line });
     }
 
     /// Adds what was seen elsewhere.
     pub fn merge(&mut self, other: Self) {
+        self.varies |=
+            other.varies || self.first_value().zip(other.first_value()).is_some_and(|(a, b)| a != b);
+        self.has_null_marker |= other.has_null_marker;
+        self.has_exponent |= other.has_exponent;
+        self.has_plain_fraction |= other.has_plain_fraction;
+        self.containers = None;
         for example in other.examples {
             if !self.has(example.kind) {
                 self.examples.push(example);

@@ -8,7 +8,7 @@ use crate::{
 
 /// Above this a double no longer holds every integer.
 const EXACT_IN_DOUBLE: u64 = 1 << 53;
-/// Ion reads JSON's `1.5` as a decimal and refuses it as a double.
+/// Ion reads JSON's `1.5` as a decimal and refuses it as a double. With `1e-05` it is the other way round.
 const ION_FRACTION: Type = Type::Decimal { precision: 38, scale: 18 };
 
 /// One reader's abilities.
@@ -75,7 +75,7 @@ impl Cells {
         } else if all(&[Kind::Integer]) {
             Type::BigInt
         } else {
-            self.fraction_type()
+            self.fraction_type(values)
         };
         Some(if self.misfit(values, &candidate, false).is_none() { candidate } else { Type::String })
     }
@@ -83,7 +83,7 @@ impl Cells {
     /// The next wider number type that reads the values, if the column's type has one.
     pub fn widen(&self, values: &Values, declared: &Type, had_big_integers: bool) -> Option<Type> {
         declared.integer_range()?;
-        let fraction = (self.ion || !had_big_integers).then(|| self.fraction_type());
+        let fraction = (self.ion || !had_big_integers).then(|| self.fraction_type(values));
         [Some(Type::BigInt), fraction]
             .into_iter()
             .flatten()
@@ -100,11 +100,21 @@ impl Cells {
         values.min.unsigned_abs().max(values.max.unsigned_abs()) > EXACT_IN_DOUBLE
     }
 
-    fn fraction_type(&self) -> Type {
-        if self.ion { ION_FRACTION } else { Type::Double }
+    fn fraction_type(&self, values: &Values) -> Type {
+        if self.ion && !values.has_exponent { ION_FRACTION } else { Type::Double }
     }
 
     fn reads(&self, kind: Kind, values: &Values, declared: &Type, chosen: bool) -> bool {
+        // Ion converts nothing: each of its number types is read only by its own Hive types.
+        if self.ion && !values.in_json_string {
+            match (kind, declared) {
+                (Kind::Fraction, Type::Decimal { .. }) if values.has_exponent => return false,
+                (Kind::Fraction, Type::Float | Type::Double) if values.has_plain_fraction => return false,
+                (Kind::Integer, Type::Float | Type::Double) => return false,
+                (Kind::Integer | Kind::Fraction | Kind::Boolean, _) if declared.is_string() => return false,
+                _ => {}
+            }
+        }
         if declared.is_string() || *declared == Type::Binary {
             return kind != Kind::Nested || self.nested_as_text;
         }

@@ -1,6 +1,6 @@
 //! The changes that a file asks of a table.
 
-use super::state::Outline;
+use super::state::{Capitals, Outline};
 use crate::schema::{Field, Type};
 
 /// The way to a nested type. Each step is a field's position, 0 for an array's element or a map's key, or 1 for
@@ -29,7 +29,9 @@ pub enum Observation {
     Waiting(String, Outline),
     /// A waiting path has its type now.
     Typed(String),
-    Spelling(String, String),
+    /// So has every waiting path at or inside this one.
+    TypedWithin(String),
+    Spelling(String, Capitals),
     OperationColumn,
 }
 

@@ -34,8 +34,7 @@ pub fn skeleton(
         parameters: [("EXTERNAL".to_owned(), "TRUE".to_owned())].into(),
         ..Table::default()
     };
-    InferenceState { split_from: split_from.map(|id| id.name.clone()), ..InferenceState::default() }
-        .store(&mut table.parameters);
+    InferenceState::blank(split_from.map(|id| id.name.clone())).store(&mut table.parameters);
     table
 }
 

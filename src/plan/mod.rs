@@ -6,6 +6,7 @@
 
 mod compare;
 mod descriptor;
+mod digest;
 mod edit;
 mod maintenance;
 mod merge;

@@ -54,8 +54,7 @@ pub fn advanced(table: &Table, format: OpenFormat, committed: &Committed) -> Opt
     let is_key = |column: &&Column| partitioned_by.iter().any(|name| column.name.eq_ignore_ascii_case(name));
     let columns = columns.iter().filter(|column| !is_key(column)).cloned().collect();
     advanced.descriptor.columns = keep_comments(columns, &table.descriptor.columns).into();
-    InferenceState { commit: Some(committed.commit.clone()), ..InferenceState::default() }
-        .store(&mut advanced.parameters);
+    InferenceState::at_commit(committed.commit.clone()).store(&mut advanced.parameters);
     Some(advanced)
 }
 

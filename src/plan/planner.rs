@@ -128,7 +128,10 @@ impl<'a> Planner<'a> {
         let shapes_partition = changed.is_some();
         let mut shapes_table = evolved.is_some();
         if let Some(mut evolved) = evolved {
-            evolved.remember_null_typed_file(file.path, self.update.as_ref());
+            evolved
+                .state
+                .remember_null_typed_file(file.path, self.update.as_ref().map(|before| &before.state));
+            evolved.store_state();
             self.update = Some(evolved);
             self.has_evolved = true;
         }

@@ -18,7 +18,7 @@ pub enum Owner {
 
 impl Owner {
     pub fn of(table: &Table) -> Self {
-        Self::given(InferenceState::of(table).as_ref(), table)
+        Self::given(InferenceState::read(table, &[]).as_ref(), table)
     }
 
     pub(super) fn given(state: Option<&InferenceState>, table: &Table) -> Self {

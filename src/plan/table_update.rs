@@ -4,21 +4,18 @@ use std::collections::BTreeSet;
 
 use super::{
     compare::Definition,
-    edit::{Address, Edit, Observation, follow},
+    edit::{Address, Edit, follow},
     rules::{Owner, Rules},
-    state::{self, InferenceState, Outline, QUOTED_PARTITIONS_KEY},
+    state::{self, InferenceState, QUOTED_PARTITIONS_KEY},
 };
 use crate::{
     config::{SchemaRule, Source},
     format::FileSchema,
     hive::{self, CsvSerDe, SerDe, converts_text},
     layout::PartitionRef,
-    model::{Column, Partition, S3Path, StorageDescriptor, Table},
+    model::{Column, Partition, StorageDescriptor, Table},
     schema::{Field, Type},
 };
-
-/// How many null-typed columns are stored with the name of a file that has them.
-const MAX_NULL_TYPED_EXAMPLES: usize = 20;
 
 /// A table together with its parsed SerDe, columns and inference state. The methods keep the four in step.
 #[derive(Clone, Debug)]
@@ -35,11 +32,12 @@ pub struct TableUpdate {
 
 impl TableUpdate {
     pub fn new(table: &Table) -> Self {
-        let state = InferenceState::of(table);
+        let columns = state::fields(&table.descriptor.columns);
+        let state = InferenceState::read(table, &columns);
         Self {
             table: table.clone(),
             serde: SerDe::of(&table.descriptor, &table.parameters),
-            columns: state::fields(&table.descriptor.columns),
+            columns,
             owner: Owner::given(state.as_ref(), table),
             state: state.unwrap_or_else(|| InferenceState::adopting(table)),
             affects_partitions: false,
@@ -56,8 +54,7 @@ impl TableUpdate {
             table.parameters.extend(value.map(|value| (key.to_owned(), value)));
         }
         SerDe::for_file(schema, source.reading.json).install_in_table(&mut table);
-        let split_from = InferenceState::split_from(skeleton);
-        InferenceState { split_from, ..InferenceState::default() }.store(&mut table.parameters);
+        InferenceState::blank(InferenceState::split_from(skeleton)).store(&mut table.parameters);
         Self::new(&table)
     }
 
@@ -132,7 +129,7 @@ impl TableUpdate {
                     touched.insert(position);
                     self.rename(position, name);
                 }
-                Edit::Remember(observation) => self.remember(observation),
+                Edit::Remember(observation) => self.affects_partitions |= self.state.remember(observation),
                 Edit::Map(..) | Edit::CaseSensitive | Edit::AvroLiteral(_) => self.configure_serde(edit),
             }
         }
@@ -143,23 +140,12 @@ impl TableUpdate {
         if self.serde != serde_before {
             self.serde.install_in_table(&mut self.table);
         }
-        if self.owner == Owner::Ours {
-            self.state.store(&mut self.table.parameters);
-        }
+        self.store_state();
     }
 
-    /// Stores `file` as the example of each null-typed column that `before` did not know. A later file that
-    /// gives the column an incompatible type is held, and its finding then names this one.
-    pub fn remember_null_typed_file(&mut self, file: &S3Path, before: Option<&Self>) {
-        let is_new = |path: &String| before.is_none_or(|before| !before.state.waiting.contains_key(path));
-        let room = MAX_NULL_TYPED_EXAMPLES.saturating_sub(self.state.null_typed_in.len());
-        let examples: Vec<_> = (self.state.waiting.iter())
-            .filter(|(path, outline)| **outline == Outline::Null && is_new(path))
-            .take(room)
-            .map(|(path, _)| (path.clone(), file.to_string()))
-            .collect();
-        if !examples.is_empty() {
-            self.state.null_typed_in.extend(examples);
+    /// Writes the inference state into a table of ours.
+    pub fn store_state(&mut self) {
+        if self.owner == Owner::Ours {
             self.state.store(&mut self.table.parameters);
         }
     }
@@ -222,37 +208,14 @@ impl TableUpdate {
     /// Takes a header's new name, unless a person has named the column.
     fn rename(&mut self, position: usize, name: String) {
         let (Some(column), Some(inferred)) =
-            (self.columns.get_mut(position), self.state.columns.get_mut(position))
+            (self.columns.get_mut(position), self.state.columns.get(position))
         else {
             return;
         };
         if column.name == inferred.name {
             column.name.clone_from(&name);
         }
-        if self.state.big_integers.remove(&inferred.name) {
-            self.state.big_integers.insert(name.clone());
-        }
-        inferred.name = name;
-    }
-
-    fn remember(&mut self, observation: Observation) {
-        let state = &mut self.state;
-        match observation {
-            Observation::BigIntegers(path) => {
-                state.big_integers.insert(path);
-            }
-            Observation::Waiting(path, outline) => {
-                state.waiting.insert(path, outline);
-            }
-            Observation::Typed(path) => {
-                state.null_typed_in.remove(&path);
-                self.affects_partitions |= state.waiting.remove(&path) == Some(Outline::Null);
-            }
-            Observation::Spelling(name, key) => {
-                state.spellings.insert(name, key);
-            }
-            Observation::OperationColumn => state.operation_column = true,
-        }
+        self.state.rename_column(position, name);
     }
 
     fn configure_serde(&mut self, edit: Edit) {
@@ -262,7 +225,7 @@ impl TableUpdate {
             }
             (SerDe::Json(json), Edit::CaseSensitive) => {
                 json.case_sensitive = true;
-                self.state.spellings.clear();
+                self.state.forget_spellings();
             }
             (SerDe::Avro { literal }, Edit::AvroLiteral(new)) => *literal = Some(new),
             _ => {}

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::error::{Budget, DecodeError};
 use crate::{
     finding::{Code, Finding, quoted},
-    format::{Classified, Compression, FileField, FileFormat, FileSchema, FileType, Reading},
+    format::{Classified, Compression, FileField, FileFormat, FileSchema, FileType, Reading, Statistics},
     schema::{Type, names},
 };
 
@@ -15,6 +15,7 @@ pub const RENAME: &str = "Give each field a name of its own.";
 #[derive(Default)]
 pub struct SchemaBuilder {
     pub budget: Budget,
+    pub statistics: Option<Statistics>,
     findings: Vec<Finding>,
     /// Findings whose column is not known yet, since the walk is still inside it.
     pending: Vec<Finding>,
@@ -92,6 +93,7 @@ impl SchemaBuilder {
             findings,
             whole: true,
             classifier,
+            statistics: self.statistics,
         })
     }
 }

@@ -12,6 +12,7 @@ mod tree;
 mod walk;
 
 use jiter::Jiter;
+pub use keys::is_data as is_data_key;
 use records::{Framed, RecordReader, Records};
 use tree::Tree;
 use walk::WalkError;

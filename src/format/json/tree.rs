@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     finding::Finding,
-    format::{FileField, FileType, Kind, Values, reading::too_many_fields},
+    format::{Containers, FileField, FileType, Kind, Values, reading::too_many_fields},
     schema::{MAX_DEPTH, MAX_FIELDS, Type},
 };
 
@@ -100,7 +100,12 @@ impl Node {
                 self.object.get_or_insert_default().read(jiter, context, depth + 1)?;
             }
             _ => {
-                self.scalars.observe(jiter.known_number_bytes(peek)?, line);
+                let number = jiter.known_number_bytes(peek)?;
+                if self.scalars.observe(number, line) == Kind::Fraction {
+                    let has_exponent = number.iter().any(|byte| matches!(byte, b'e' | b'E'));
+                    self.scalars.has_exponent |= has_exponent;
+                    self.scalars.has_plain_fraction |= !has_exponent;
+                }
             }
         }
         Ok(())
@@ -118,26 +123,30 @@ impl Node {
     }
 
     fn into_type(mut self, count: &mut usize) -> FileType {
-        match (self.element, self.object, self.scalars.examples.is_empty()) {
-            (None, None, _) => FileType::Text(self.scalars),
-            (Some(element), None, true) => FileType::Array(Box::new(element.into_type(count))),
-            (None, Some(mut object), true) => {
-                if object.is_map() {
-                    object.fold();
-                }
-                match object.map_value.take() {
-                    Some(value) => FileType::Map(
-                        Box::new(FileType::Declared(Type::String)),
-                        Box::new(value.into_type(count)),
-                    ),
-                    None => FileType::Struct(object.into_fields(count)),
-                }
-            }
+        let (has_scalars, has_both) =
+            (!self.scalars.examples.is_empty(), self.element.is_some() && self.object.is_some());
+        let only_empty_strings = !self.scalars.has_null_marker
+            && self.scalars.examples.iter().all(|example| example.kind == Kind::Blank);
+        let containers = match (self.element, self.object) {
+            (None, None) => return FileType::Text(self.scalars),
+            _ if !only_empty_strings => None,
+            (Some(element), None) => Some(FileType::Array(Box::new(element.into_type(count)))),
+            (Some(element), Some(_)) if !element.is_empty() => None,
+            (_, Some(object)) => Some(object.into_type(count)),
+        };
+        match containers {
+            Some(ty) if !has_scalars && !has_both => ty,
             _ => {
                 self.scalars.record(Kind::Nested, b"", self.first_container_line);
+                self.scalars.containers =
+                    containers.map(|ty| Box::new(Containers { ty, has_empty_array: has_both }));
                 FileType::Text(self.scalars)
             }
         }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.scalars.examples.is_empty() && self.element.is_none() && self.object.is_none()
     }
 }
 
@@ -211,6 +220,18 @@ impl Object {
         }
         if self.map_value.is_some() {
             self.fold();
+        }
+    }
+
+    fn into_type(mut self, count: &mut usize) -> FileType {
+        if self.is_map() {
+            self.fold();
+        }
+        match self.map_value.take() {
+            Some(value) => {
+                FileType::Map(Box::new(FileType::Declared(Type::String)), Box::new(value.into_type(count)))
+            }
+            None => FileType::Struct(self.into_fields(count)),
         }
     }
 

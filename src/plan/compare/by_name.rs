@@ -1,6 +1,6 @@
 //! Pairs a file's fields with columns or struct fields of the same name.
 
-use std::{borrow::Cow, cell::OnceCell};
+use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 
@@ -13,34 +13,9 @@ use super::{
 use crate::{
     finding::{Code, Finding, quoted},
     format::FileField,
-    plan::edit::Edit,
-    schema::{
-        Field, Type,
-        names::{self, lower},
-    },
+    plan::{digest::ByName, edit::Edit},
+    schema::{Field, names},
 };
-
-/// Finds fields by name. Lists usually agree in order, so the index is built only when they do not.
-pub(super) struct ByName<'f> {
-    fields: &'f [Field],
-    index: OnceCell<HashMap<Cow<'f, str>, &'f Type>>,
-}
-
-impl<'f> ByName<'f> {
-    pub fn new(fields: &'f [Field]) -> Self {
-        Self { fields, index: OnceCell::new() }
-    }
-
-    pub fn get(&self, name: &str, likely_position: usize) -> Option<&'f Type> {
-        if let Some(field) = self.fields.get(likely_position).filter(|field| field.name == name) {
-            return Some(&field.ty);
-        }
-        let index = self
-            .index
-            .get_or_init(|| self.fields.iter().map(|field| (lower(&field.name), &field.ty)).collect());
-        index.get(&*lower(name)).copied()
-    }
-}
 
 /// `recorded` is what we inferred for these fields. It is `None` inside a type that a person chose, which
 /// never changes.
@@ -70,7 +45,7 @@ pub(super) fn compare_by_name(
             walk.result.undeclared += 1;
             let Some(name) = new_name(walk, field, key, repeated) else { continue };
             // If we inferred it once and the table lacks it, a person dropped it.
-            if inferred.get(&name, usize::MAX).is_none() {
+            if !inferred.contains(&name) {
                 append_field(walk, name, field, recorded.is_some());
             }
         }

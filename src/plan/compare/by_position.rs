@@ -2,15 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{
-    Walk,
-    by_name::{ByName, append_field},
-    value::compare_column,
-};
+use super::{Walk, by_name::append_field, value::compare_column};
 use crate::{
     finding::{Code, Finding, quoted},
     format::{FileField, FileType, Kind},
     plan::{
+        digest::{self, ByName},
         edit::{Edit, Observation},
         rules::Owner,
     },
@@ -35,8 +32,8 @@ pub(super) fn compare_by_position(walk: &mut Walk, file: &[FileField], named: bo
     let declared = ByName::new(columns);
     for (name, field) in names.into_iter().zip(file).skip(columns.len()) {
         walk.result.undeclared += 1;
-        let name = names::unique(name, |name| declared.get(name, usize::MAX).is_some());
-        let dropped = inferred.get(&name, usize::MAX).is_some();
+        let name = names::unique(name, |name| declared.contains(name));
+        let dropped = inferred.contains(&name);
         contiguous = !dropped && append_field(walk, name, field, contiguous);
     }
 }
@@ -90,9 +87,9 @@ fn header_agrees(walk: &mut Walk, header: &[String]) -> bool {
     let names_are_a_header = rules.owner == Owner::Crawler || !state.adopted;
     let mut agrees = true;
     for (at, (expected, found)) in differing {
-        let recorded = state.columns.get(at).map(|column| &column.name);
+        let recorded = state.columns.get(at);
         let unnamed = *expected == format!("col{at}") && *found != format!("col{at}");
-        if recorded.is_none_or(|recorded| recorded == found) || walk.definition.is_partition {
+        if recorded.is_none_or(|recorded| digest::is_named(recorded, found)) || walk.definition.is_partition {
             // A person named this column, or the table's comparison has judged the name.
         } else if rules.may_replace() && names_are_a_header {
             walk.result.edits.push(Edit::Rename(at, found.clone()));

@@ -27,7 +27,7 @@ pub(super) fn infer_field(walk: &mut Walk, name: String, file: &FileField) -> Op
 
 fn infer_type(walk: &mut Walk, file: &FileType) -> Option<Type> {
     let outline = outline(walk, file);
-    let waiting = walk.definition.state.waiting.get(&walk.path).copied();
+    let waiting = walk.definition.state.waiting_at(&walk.path);
     // An earlier file holds `[]`, `{}` or "N/A" here, and only a string reads both.
     let clashes = walk.cells.nested_as_text && outline.is_some() && waiting.is_some() && outline != waiting;
     let inferred = match file {
@@ -146,11 +146,9 @@ fn await_value(walk: &mut Walk, file: &FileType, to_remember: Option<Outline>) {
 
 /// Naming a waiting column in `types` is a person's word that its null-typed files have been written again.
 fn stop_waiting_within(walk: &mut Walk) {
-    let is_within = |path: &&String| {
-        path.strip_prefix(&walk.path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-    };
-    let settled: Vec<_> = walk.definition.state.waiting.keys().filter(is_within).cloned().collect();
-    settled.into_iter().for_each(|path| walk.remember(Observation::Typed(path)));
+    if walk.definition.state.waits_within(&walk.path) {
+        walk.remember(Observation::TypedWithin(walk.path.clone()));
+    }
 }
 
 /// Gives a waiting field its type, unless earlier null-typed Parquet files could not be read under it.
@@ -160,7 +158,7 @@ fn stop_waiting(walk: &mut Walk, ty: &Type, waiting: Option<Outline>) {
         return;
     }
     let example =
-        walk.definition.state.null_typed_in.get(&walk.path).map(|file| format!(", such as {file:?},"));
+        walk.definition.state.null_typed_example(&walk.path).map(|file| format!(", such as {file:?},"));
     let message = format!(
         "Earlier files{} store {} with the null type, so adding it as {ty} would make queries fail on them.",
         example.unwrap_or_default(),

@@ -10,14 +10,24 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Walk, by_name::name_clash};
 use crate::{
+    finding::{Code, Finding, quoted},
     format::{FileField, FileType},
     hive::{JsonLibrary, JsonSerDe},
-    plan::edit::{Edit, Observation},
+    plan::{
+        digest,
+        edit::{Edit, Observation},
+        state::Capitals,
+    },
     schema::{
         Field, Type,
         names::{self, lower},
     },
 };
+
+/// The one letter whose lower case is two characters, `i` and a combining dot. Unless the table is
+/// case-sensitive, Trino finds the key `İsim` under no name or mapping.
+const DOTTED_CAPITAL_I: char = 'İ';
+const DOTTED_SMALL_I: &str = "i\u{307}";
 
 pub(super) struct JsonNames<'a> {
     serde: &'a JsonSerDe,
@@ -29,7 +39,7 @@ pub(super) struct JsonNames<'a> {
     added: BTreeMap<String, String>,
 }
 
-/// Makes the table case-sensitive if the file has keys such as `URL` and `Url` in one object.
+/// Makes the table case-sensitive if the file has keys such as `URL` and `Url` in one object, or `İsim`.
 pub(super) fn start_json<'a>(walk: &mut Walk<'a>, serde: &'a JsonSerDe, file: &[FileField]) {
     let clash = if serde.case_sensitive { None } else { case_clash(file) };
     if serde.serde != JsonLibrary::OpenX {
@@ -38,16 +48,29 @@ pub(super) fn start_json<'a>(walk: &mut Walk<'a>, serde: &'a JsonSerDe, file: &[
     let (case_sensitive, mut mappings) = (serde.case_sensitive, Cow::Borrowed(&serde.mappings));
     let state = walk.definition.state;
     // Once case matters, a key that is not mapped in its exact spelling reads NULL.
-    let spellings_known = !state.adopted && state.spellings.values().all(|key| !key.is_empty());
-    let switches = clash.is_some() && spellings_known && walk.definition.rules.may_append();
+    let dotted =
+        if serde.case_sensitive { None } else { find_key(file, &|key| key.contains(DOTTED_CAPITAL_I)) };
+    let switches = (clash.is_some() || dotted.is_some())
+        && state.knows_spellings()
+        && walk.definition.rules.may_append();
     if switches {
         walk.result.edits.push(Edit::CaseSensitive);
-        walk.result
-            .edits
-            .extend(state.spellings.iter().map(|(name, key)| Edit::Map(name.clone(), key.clone())));
-        mappings.to_mut().extend(state.spellings.clone());
+        visit_names(walk.definition.columns, &mut |name| {
+            if let Some(capitals) = state.capitals(name) {
+                let key = capitals.spell(&lower(serde.mappings.get(name).map_or(name, String::as_str)));
+                walk.result.edits.push(Edit::Map(name.to_owned(), key.clone()));
+                mappings.to_mut().insert(name.to_owned(), key);
+            }
+        });
     } else if let Some(key) = clash {
         walk.report(name_clash(key));
+    } else if let Some(key) = dotted {
+        let message = format!(
+            "The key {} reads NULL, because only a case-sensitive table finds a key with İ.",
+            quoted(key)
+        );
+        let fix = "Run `registrar backfill --redefine`, which makes the table case-sensitive if files spell each key one way.";
+        walk.report(Finding::new(Code::COLUMN_LEFT_OUT, message).in_column(key).with_fix(fix));
     }
     let case_sensitive = case_sensitive || switches;
     walk.json = Some(JsonNames { serde, case_sensitive, mappings, taken: None, added: BTreeMap::new() });
@@ -92,7 +115,10 @@ pub(super) fn reserve_json_names(walk: &mut Walk, file: &[FileField]) {
         !fold_key(walk, &field.name).chars().all(|c| c == '_' || c.is_lowercase() || c.is_ascii_digit())
     };
     if walk.json.is_some() && file.iter().any(|field| needs_mapping(walk, field)) {
-        let plain: Vec<_> = file.iter().filter(|field| !needs_mapping(walk, field)).collect();
+        let plain: Vec<_> = file
+            .iter()
+            .filter(|field| !needs_mapping(walk, field) && !walk.is_partition_key(&field.name))
+            .collect();
         for field in plain {
             json_name(walk, &field.name);
         }
@@ -106,9 +132,15 @@ pub(super) fn json_name(walk: &mut Walk, key: &str) -> Option<String> {
         Some(taken) => taken,
         None => names_in_use(walk),
     };
-    let base = Some(names::plain(&key)).filter(|name| !name.is_empty()).unwrap_or_else(|| "field".to_owned());
-    let name = names::unique(base, |name| {
-        taken.get(name).is_some_and(|other| *other != key) || (name != key && walk.is_partition_key(name))
+    let mut base = names::plain(&lower(&key).replace(DOTTED_SMALL_I, "i"));
+    if base.is_empty() {
+        base.push_str("field");
+    }
+    let name = names::unique(base, |name| match taken.get(name) {
+        _ if walk.is_partition_key(name) => true,
+        Some(other) => *other != key,
+        // A dropped name stays with its key, which would otherwise come back under another name.
+        None => taken.contains_key(&digest::stand_in(name)) && key_of(walk, name) != lower(&key),
     });
     taken.insert(name.clone(), key);
     walk.json.as_mut()?.taken = Some(taken);
@@ -116,36 +148,47 @@ pub(super) fn json_name(walk: &mut Walk, key: &str) -> Option<String> {
 }
 
 /// Remembers that `userid` is spelled `userId`, which needs a mapping if the table ever becomes case-sensitive.
-/// A second spelling makes that impossible, and is remembered as an empty one.
+/// A second spelling makes that impossible, and is remembered as unknown.
 pub(super) fn remember_spelling(walk: &mut Walk, name: &str, key: &str, new: bool) {
     let Some(json) = &mut walk.json else { return };
     let earlier = if new { json.added.insert(name.to_owned(), key.to_owned()) } else { None };
     if json.case_sensitive || walk.definition.state.adopted {
         return;
     }
-    let recorded = walk.definition.state.spellings.get(name).map(String::as_str);
-    let known = recorded.or(earlier.as_deref()).map_or_else(|| key_of(walk, name), Cow::from);
-    if known == key || known.is_empty() {
+    let state = walk.definition.state;
+    let is_known = match (state.capitals(name), earlier.as_deref()) {
+        (Some(known), _) => known == Capitals::UNKNOWN || known == Capitals::of(key),
+        (None, Some(earlier)) => earlier == key,
+        (None, None) => key_of(walk, name) == key,
+    };
+    if is_known {
         return;
     }
-    let first_use = new && earlier.is_none() && !uses_name(&walk.definition.state.columns, name);
-    if !first_use || key != lower(key) {
-        walk.remember(Observation::Spelling(name.to_owned(), if first_use { key } else { "" }.to_owned()));
+    let first_use = new && earlier.is_none() && !uses_name(&state.columns, name);
+    if !first_use {
+        walk.remember(Observation::Spelling(name.to_owned(), Capitals::UNKNOWN));
+    } else if key != lower(key) {
+        walk.remember(Observation::Spelling(name.to_owned(), Capitals::of(key)));
     }
 }
 
 fn names_in_use(walk: &Walk) -> HashMap<String, String> {
     let mut names: Vec<&str> =
         walk.json.iter().flat_map(|json| json.mappings.keys()).map(String::as_str).collect();
-    for columns in [walk.definition.columns, &walk.definition.state.columns] {
-        visit_names(columns, &mut |name| names.push(name));
-    }
-    names.into_iter().map(|name| (name.to_lowercase(), key_of(walk, name).into_owned())).collect()
+    visit_names(walk.definition.columns, &mut |name| names.push(name));
+    let mut taken: HashMap<_, _> =
+        names.into_iter().map(|name| (name.to_lowercase(), key_of(walk, name).into_owned())).collect();
+    visit_names(&walk.definition.state.columns, &mut |name| {
+        if !taken.contains_key(&*lower(name)) {
+            taken.insert(digest::stand_in(name), String::new());
+        }
+    });
+    taken
 }
 
 fn uses_name(fields: &[Field], name: &str) -> bool {
-    let mut used = false;
-    visit_names(fields, &mut |other| used |= other == name);
+    let (mut used, stand_in) = (false, digest::stand_in(name));
+    visit_names(fields, &mut |other| used |= other == name || other == stand_in);
     used
 }
 
@@ -166,14 +209,29 @@ fn visit_names<'f>(fields: &'f [Field], visit: &mut impl FnMut(&'f str)) {
 fn case_clash(file: &[FileField]) -> Option<&str> {
     let mut seen = HashSet::default();
     file.iter().find_map(|field| {
-        let mut ty = &field.ty;
-        while let FileType::Array(inner) | FileType::Map(_, inner) = ty {
-            ty = inner;
-        }
-        match ty {
-            _ if !seen.insert(lower(&field.name)) => Some(field.name.as_str()),
-            FileType::Struct(fields) => case_clash(fields),
-            _ => None,
+        if seen.insert(lower(&field.name)) {
+            case_clash(inner_fields(&field.ty))
+        } else {
+            Some(field.name.as_str())
         }
     })
+}
+
+/// The first key at any depth that passes the test.
+fn find_key<'f>(file: &'f [FileField], test: &impl Fn(&str) -> bool) -> Option<&'f str> {
+    file.iter().find_map(|field| {
+        if test(&field.name) { Some(field.name.as_str()) } else { find_key(inner_fields(&field.ty), test) }
+    })
+}
+
+/// The fields of the struct that a type is or holds.
+fn inner_fields(ty: &FileType) -> &[FileField] {
+    match ty {
+        FileType::Struct(fields) => fields,
+        FileType::Array(inner) | FileType::Map(_, inner) => inner_fields(inner),
+        FileType::Text(values) => {
+            values.containers.as_ref().map_or(&[], |containers| inner_fields(&containers.ty))
+        }
+        _ => &[],
+    }
 }

@@ -84,7 +84,7 @@ fn compare_text(walk: &mut Walk, declared: &Type, inferred_by_us: bool, values: 
     {
         return walk.within("[]", 0, |walk| compare_text(walk, element, inferred_by_us, values));
     }
-    let had_big_integers = walk.definition.state.big_integers.contains(&walk.path);
+    let had_big_integers = walk.definition.state.has_big_integers(&walk.path);
     if inferred_by_us
         && declared.integer_range().is_some()
         && Cells::has_big_integers(values)

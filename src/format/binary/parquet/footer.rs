@@ -8,8 +8,8 @@ use parquet::{
     schema::types::SchemaDescPtr,
 };
 
-use super::{guard, types::unsigned_bits};
-use crate::format::binary::error::DecodeError;
+use super::{guard, spread, types::unsigned_bits};
+use crate::format::{Spread, Statistics, binary::error::DecodeError};
 
 /// In Thrift: the header of the field that holds the schema.
 const BEFORE_SCHEMA: &[u8] = b"\x29";
@@ -32,6 +32,8 @@ pub struct Storage {
     pub byte_split: Option<usize>,
     /// For each column, whether statistics show an unsigned value with its top bit set.
     pub overflows: Vec<bool>,
+    /// For each column, its values in the row groups that were read.
+    spreads: Vec<Spread>,
 }
 
 impl<'a> Footer<'a> {
@@ -50,7 +52,11 @@ impl<'a> Footer<'a> {
     pub fn storage(&self) -> Result<Storage, DecodeError> {
         let unsigned: Vec<_> =
             self.schema.columns().iter().map(|column| unsigned_bits(column.self_type()).is_some()).collect();
-        let mut storage = Storage { overflows: vec![false; unsigned.len()], ..Storage::default() };
+        let mut storage = Storage {
+            overflows: vec![false; unsigned.len()],
+            spreads: vec![Spread::NO_VALUES; unsigned.len()],
+            ..Storage::default()
+        };
         for group in self.row_groups.clone().take(if unsigned.contains(&true) { usize::MAX } else { 1 }) {
             let group = group?;
             if let Some(position) = group.encrypted.filter(|position| *position < unsigned.len()) {
@@ -59,6 +65,7 @@ impl<'a> Footer<'a> {
             }
             let metadata = self.decode(&group.bytes)?;
             for (position, chunk) in metadata.row_group(0).columns().iter().enumerate() {
+                storage.spreads[position] = storage.spreads[position].merge(spread::of(chunk));
                 if chunk.encodings_mask().is_set(Encoding::BYTE_STREAM_SPLIT) {
                     storage.byte_split.get_or_insert(position);
                 }
@@ -75,6 +82,23 @@ impl<'a> Footer<'a> {
             }
         }
         Ok(storage)
+    }
+
+    pub fn statistics(&self, storage: &Storage) -> Statistics {
+        let mut spreads = storage.spreads.iter().enumerate().peekable();
+        let of_field = |field: &parquet::schema::types::TypePtr| {
+            let is_inside =
+                |(leaf, _): &(usize, _)| std::ptr::eq(self.schema.get_column_root(*leaf), &**field);
+            let last_leaf = std::iter::from_fn(|| spreads.next_if(is_inside)).last();
+            match last_leaf {
+                Some((_, spread)) if field.is_primitive() => *spread,
+                _ => Spread::UNKNOWN,
+            }
+        };
+        Statistics {
+            has_rows: self.rows > 0,
+            columns: self.schema.root_schema().get_fields().iter().map(of_field).collect(),
+        }
     }
 
     /// The metadata of a file that has only this row group, and claims as many rows as any file can have.

@@ -2,6 +2,7 @@
 
 mod footer;
 mod guard;
+mod spread;
 mod types;
 
 use self::footer::Footer;
@@ -83,6 +84,7 @@ fn describe(footer: &Footer) -> Result<Reading, DecodeError> {
         builder.report(finding.with_fix("Write the file without that encoding."));
     }
     let fields = types::columns(footer.schema.root_schema(), &storage, &mut builder)?;
+    builder.statistics = Some(footer.statistics(&storage));
     // Even an empty row group fails a query if it has no columns.
     Ok(builder.finish(FileFormat::Parquet, fields, footer.has_row_groups()))
 }
