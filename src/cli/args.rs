@@ -26,6 +26,10 @@ pub struct Common {
     /// The database, in place of the configuration's
     #[arg(long, global = true, env = "REGISTRAR_DATABASE", value_name = "NAME")]
     pub database: Option<String>,
+    /// Where clean copies go: an s3:// folder, or none [default: the configuration's; for a local lake, a folder
+    /// beside the catalog]
+    #[arg(long, global = true, env = "REGISTRAR_COPIES", value_name = "s3://…|none")]
+    pub copies: Option<String>,
     /// Print one JSON document
     #[arg(long, global = true)]
     pub json: bool,
@@ -69,6 +73,7 @@ impl Common {
         for setting in [
             &mut self.config,
             &mut self.database,
+            &mut self.copies,
             &mut self.queue_url,
             &mut self.held_queue_url,
             &mut self.dead_letter_queue_url,
@@ -110,6 +115,8 @@ pub enum Command {
     ImportCrawler(ImportCrawler),
     /// Make an existing table ours, so that its schema evolves
     Adopt(Adopt),
+    /// Remove a table of ours from the catalog; its files stay
+    Drop(DropTable),
     /// Check the configuration, then each source's bucket, events and permissions
     Doctor(Doctor),
     /// Print a completion script for a shell
@@ -166,6 +173,10 @@ pub struct ScopeArgs {
     /// Check only N files of each partition, the first and the last [default: every file]
     #[arg(long, value_name = "N")]
     pub per_partition: Option<NonZeroUsize>,
+    /// Also read Intelligent-Tiering objects older than 30 days in registered partitions, which moves them back
+    /// to the frequent tier, and try those in Glacier
+    #[arg(long)]
+    pub read_cold: bool,
     #[command(flatten)]
     pub detail: ExampleCount,
 }
@@ -243,6 +254,12 @@ pub struct Adopt {
     /// Give the table back
     #[arg(long)]
     pub release: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct DropTable {
+    /// NAME or DATABASE.NAME
+    pub table: String,
 }
 
 #[derive(Debug, Args)]

@@ -68,6 +68,11 @@ impl Context {
         let config =
             config.with_context(|| format!("in {}", options.config.as_deref().unwrap_or("the options")))?;
 
+        let config = match &options.copies {
+            Some(copies) => config.with_copies(copies)?,
+            None => config,
+        };
+
         let local = targets.iter().find_map(|target| match target {
             Target::Local(path) => Some(path.as_path()),
             Target::S3(_) => None,
@@ -82,6 +87,10 @@ impl Context {
             (None, Some(data)) => Some(local::default_catalog(data)?),
             (None, None) => None,
         };
+        let config = match &catalog_file {
+            Some(file) => config.with_default_copies(&local::default_copies(file).to_string())?,
+            None => config,
+        };
         Ok(Self { options, config, has_database, lake, catalog_file, sdk })
     }
 
@@ -94,11 +103,14 @@ impl Context {
     }
 
     pub async fn store(&self) -> Result<Arc<dyn Store>> {
-        Ok(match &self.lake {
-            Some(lake) => Arc::new(lake.store()),
-            None if self.is_local() => Arc::new(LocalLake::lake(Path::new("."))?.store()),
-            None => Arc::new(S3::new(self.sdk().await)),
-        })
+        let Some(catalog_file) = &self.catalog_file else { return Ok(Arc::new(S3::new(self.sdk().await))) };
+        let lake = self.lake.clone().map_or_else(|| LocalLake::lake(Path::new(".")), Ok)?;
+        Ok(Arc::new(match &self.config.copies {
+            Some(copies) if !lake.has_bucket(&copies.bucket) => {
+                lake.store().with_bucket(&copies.bucket, catalog_file.with_file_name(&copies.bucket))
+            }
+            _ => lake.store(),
+        }))
     }
 
     pub async fn catalog(&self, access: Access) -> Result<Arc<dyn Catalog>> {
@@ -170,6 +182,7 @@ impl Context {
         }
         if let (Some(lake), true) = (&self.lake, prefixes.is_empty()) {
             prefixes = lake.paths(lake.dir())?;
+            prefixes.retain(|bucket| bucket.bucket != local::COPIES_BUCKET);
             ensure!(!prefixes.is_empty(), "{} has no subfolders to stand for buckets", lake.dir().display());
         }
         Ok(prefixes)

@@ -7,6 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::{config::Config, layout, model::S3Path, store::Folder};
 
 const CATALOG_FILE: &str = "registrar.sqlite";
+/// Also the name of its folder, which lies beside the catalog.
+pub const COPIES_BUCKET: &str = "registrar-copies";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum LocalLake {
@@ -59,6 +61,13 @@ impl LocalLake {
         dir
     }
 
+    pub fn has_bucket(&self, bucket: &str) -> bool {
+        match self {
+            Self::Lake(dir) => bucket != COPIES_BUCKET && dir.join(bucket).is_dir(),
+            Self::Bucket(dir) => name(dir) == bucket,
+        }
+    }
+
     pub fn store(&self) -> Folder {
         match self {
             Self::Lake(dir) => Folder::new(dir),
@@ -101,6 +110,16 @@ pub fn default_catalog(data: &Path) -> Result<PathBuf> {
         return Ok(data.parent().context("name a catalog file with --catalog")?.join(CATALOG_FILE));
     }
     Ok(CATALOG_FILE.into())
+}
+
+/// Two catalogs in one folder may have tables of the same names, so each gets its own prefix.
+pub fn default_copies(catalog: &Path) -> S3Path {
+    let prefix = if name(catalog) == CATALOG_FILE {
+        String::new()
+    } else {
+        crate::schema::names::plain(&name(catalog))
+    };
+    S3Path::new(COPIES_BUCKET, prefix).into_folder()
 }
 
 /// Absolute. A link to a file keeps its own name, since the name says how the file is compressed.

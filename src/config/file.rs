@@ -6,7 +6,8 @@ use serde::{Deserialize, Deserializer, de::Error};
 use toml::{Spanned, Value};
 
 use super::{
-    Accept, AthenaOptions, ConflictRule, DeleteRule, MAX_DELETE_GRACE, RegisterWith, SchemaRule, Uint64,
+    Accept, AthenaOptions, BadRowsRule, CheckMode, ConflictRule, CopyLimit, DeleteRule, MAX_DELETE_GRACE,
+    ReadFrom, RegisterWith, SchemaRule, Uint64,
     glob::Globs,
     preset::Preset,
     reading::{BuiltIn, Classifier, CsvOptions, JsonOptions},
@@ -26,6 +27,10 @@ pub struct File {
     pub database: Option<Name>,
     pub catalog_id: Option<CatalogId>,
     pub max_tables: Option<usize>,
+    pub copies: Option<Spanned<String>>,
+    pub copies_kms_key: Option<KmsKey>,
+    #[serde(default)]
+    pub auto_copy_limit: CopyLimit,
     #[serde(default)]
     pub athena: AthenaOptions,
     #[serde(default)]
@@ -53,6 +58,10 @@ pub struct Entry {
     pub on_delete: Option<DeleteRule>,
     pub delete_grace: Option<Grace>,
     pub register_with: Option<RegisterWith>,
+    pub read_from: Option<ReadFrom>,
+    pub check: Option<CheckMode>,
+    pub on_bad_rows: Option<BadRowsRule>,
+    pub sheet: Option<SheetName>,
     pub types: Option<Spanned<TypeOverrides>>,
     pub infer_dates: Option<bool>,
     pub uint64: Option<Uint64>,
@@ -79,6 +88,8 @@ macro_rules! checked {
 checked!(Name(String), String, name);
 checked!(TablePrefix(String), String, table_prefix);
 checked!(CatalogId(String), Value, catalog_id);
+checked!(KmsKey(String), String, kms_key);
+checked!(SheetName(String), String, sheet_name);
 checked!(Prefix(S3Path), String, prefix);
 checked!(PresetName(&'static Preset), String, Preset::named);
 checked!(Grace(Duration), Value, grace);
@@ -109,6 +120,17 @@ fn catalog_id(value: &Value) -> Result<String, String> {
     let is_account = |text: &str| text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
     let id = value.as_str().filter(|id| id.split(':').next().is_some_and(is_account));
     id.map(str::to_owned).ok_or_else(|| "use the 12 digits of the catalog's account, in quotes".to_owned())
+}
+
+fn kms_key(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err("use a KMS key's ARN, ID or alias");
+    }
+    Ok(text.to_owned())
+}
+
+fn sheet_name(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() { Err("use the name on the sheet's tab") } else { Ok(text.to_owned()) }
 }
 
 pub fn prefix(text: &str) -> Result<S3Path, String> {

@@ -67,6 +67,8 @@ pub struct Config {
     /// The `[[source]]` entries, in the file's order.
     pub sources: Vec<Arc<Source>>,
     default_source: Arc<Source>,
+    /// Tells `copies = "none"` from no setting.
+    copies_is_set: bool,
 }
 
 /// How `ALTER TABLE … ADD PARTITION` statements are run.
@@ -92,9 +94,14 @@ impl Config {
     /// Replaces the file's `copies`, as `REGISTRAR_COPIES` does: with an `s3://` folder, or with `none`.
     pub fn with_copies(self, copies: &str) -> Result<Self, ConfigError> {
         match copies::location(copies.trim(), &self.sources) {
-            Ok(copies) => Ok(Self { copies, ..self }),
+            Ok(copies) => Ok(Self { copies, copies_is_set: true, ..self }),
             Err(why) => Err(ConfigError::Setting { line: None, message: format!("copies: {why}") }),
         }
+    }
+
+    /// As [`with_copies`](Self::with_copies), unless `copies` has been set, even to `none`.
+    pub fn with_default_copies(self, copies: &str) -> Result<Self, ConfigError> {
+        if self.copies_is_set { Ok(self) } else { self.with_copies(copies) }
     }
 
     /// Whether `path` lies in the folder for copies.

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use toml::Spanned;
 
 use super::{
-    Config, ConfigError, DEFAULT_MAX_TABLES, Folders, MAX_DELETE_GRACE, Root, Source,
+    Config, ConfigError, DEFAULT_MAX_TABLES, Folders, MAX_DELETE_GRACE, Root, Source, copies,
     error::Lines,
     file::{self, Entry, File},
     reading::Classifier,
@@ -24,14 +24,19 @@ pub fn config(file: File, lines: Lines, database: Option<&str>) -> Result<Config
     if default.database.is_empty() {
         default.database = sources.first().ok_or(ConfigError::NoDatabase { line: None })?.database.clone();
     }
+    let copies = match &file.copies {
+        Some(text) => copies::location(text.get_ref(), &sources).map_err(|why| lines.error(text, why))?,
+        None => None,
+    };
     Ok(Config {
         database: default.database.clone(),
         catalog_id: file.catalog_id.map(|id| id.0),
         max_tables: file.max_tables.unwrap_or(DEFAULT_MAX_TABLES),
         athena: file.athena,
-        copies: None,
-        copies_kms_key: None,
-        auto_copy_limit: Default::default(),
+        copies,
+        copies_is_set: file.copies.is_some(),
+        copies_kms_key: file.copies_kms_key.map(|key| key.0),
+        auto_copy_limit: file.auto_copy_limit,
         sources,
         default_source: Arc::new(default),
     })
@@ -108,6 +113,10 @@ fn inherit(
     set(&mut source.on_delete, entry.on_delete);
     set(&mut source.delete_grace, entry.delete_grace.as_ref().map(|grace| grace.0));
     set(&mut source.register_with, entry.register_with);
+    set(&mut source.read_from, entry.read_from.map(Some));
+    set(&mut source.check, entry.check);
+    set(&mut source.on_bad_rows, entry.on_bad_rows);
+    set(&mut source.sheet, entry.sheet.as_ref().map(|name| Some(name.0.clone())));
     set(&mut source.infer_dates, entry.infer_dates);
     set(&mut source.uint64, entry.uint64);
     set(&mut source.accept, entry.accept.as_ref().map(|accepted| accepted.0.clone()));

@@ -4,7 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 
-use super::{Progress, RunStatus, Scope, listing::Lister, runner::run_batches, summary::Summary};
+use super::{
+    Progress, RunStatus, Scope, batches::Batch, listing::Lister, runner::run_batches, summary::Summary,
+};
 use crate::{
     error::{Error, ErrorKind, Result},
     layout::{self, Placement},
@@ -20,14 +22,15 @@ const OBJECTS_PER_MESSAGE: usize = 10;
 /// A table is inferred afresh from between this many files and twice as many.
 const REDEFINE_SAMPLE: usize = 99;
 
-/// Puts every object of the scope through the pipeline, and gives each report to `collect` in key order.
+/// Puts every object of the scope through the pipeline, and gives each report to `collect` in key order, with
+/// the folders of the cold files that were left out.
 pub(super) async fn process(
     registrar: &Registrar,
     scope: &Scope,
     progress: &Progress,
-    mut collect: impl FnMut(Report),
+    mut collect: impl FnMut(Report, Vec<S3Path>),
 ) -> RunStatus {
-    let work = |objects| {
+    let work = |Batch { objects, unread_folders, .. }| {
         let registrar = registrar.clone();
         async move {
             let mut report = registrar.process(objects, None).await;
@@ -36,11 +39,11 @@ pub(super) async fn process(
                 held.table =
                     held.table.take().or_else(|| super::implied_table(registrar.config(), &held.object.path));
             }
-            report
+            (report, unread_folders)
         }
     };
-    run_batches(registrar, scope, progress, work, |report| {
-        collect(report);
+    run_batches(registrar, scope, progress, work, |(report, unread_folders)| {
+        collect(report, unread_folders);
         Ok(())
     })
     .await
@@ -53,7 +56,7 @@ pub async fn backfill(
     progress: &Progress,
     summary: &mut Summary,
 ) -> RunStatus {
-    let mut status = process(registrar, scope, progress, |report| summary.add(report)).await;
+    let mut status = process(registrar, scope, progress, |report, _| summary.add(report)).await;
     if summary.objects.retry > 0 {
         // Resuming with `--start-after` would skip the objects that failed.
         status.reached = None;
@@ -80,7 +83,7 @@ pub async fn enqueue(
     progress: &Progress,
     queue: Option<Arc<dyn Queue>>,
 ) -> (Enqueued, RunStatus) {
-    let work = |mut objects: Vec<ObjectEvent>| {
+    let work = |Batch { mut objects, .. }| {
         let (registrar, queue) = (registrar.clone(), queue.clone());
         async move {
             objects.retain(|object| {

@@ -2,10 +2,13 @@
 
 use std::{collections::VecDeque, fmt, num::NonZeroUsize};
 
+use foldhash::HashMap;
+
+use super::cold::{ColdCounts, ReadCold, Treatment};
 use crate::{
     config::Config,
-    layout::{self, Placement},
-    model::{ObjectEvent, S3Path},
+    layout::{self, Placement, Route},
+    model::{ObjectEvent, S3Path, TableId},
     store::Listed,
 };
 
@@ -18,6 +21,7 @@ pub struct Scope {
     /// Take only this many files of each partition: the first ones and the last ones.
     pub per_partition: Option<NonZeroUsize>,
     pub start_after: Option<S3Path>,
+    pub read_cold: ReadCold,
 }
 
 impl Scope {
@@ -35,10 +39,26 @@ impl fmt::Display for Scope {
 #[derive(Debug, Default)]
 pub struct Batch {
     pub objects: Vec<ObjectEvent>,
-    /// How many keys were listed for it, including those that `per_partition` skipped.
+    /// How many keys were listed for it, including those that were skipped.
     pub listed: u64,
     /// Whether it has the first files of some table, which decide that table's name and types.
     pub starts_table: bool,
+    pub cold: ColdCounts,
+    /// The folders of the files that were skipped for being in cold storage.
+    pub unread_folders: Vec<S3Path>,
+}
+
+impl Batch {
+    fn add(&mut self, (object, treatment): (Listed, Treatment)) {
+        self.cold.count(treatment, object.size);
+        if let Treatment::Read | Treatment::Warm = treatment {
+            self.objects.push(ObjectEvent::created(object.path, Some(object.size)));
+        } else if let Some(folder) = object.path.parent()
+            && self.unread_folders.last() != Some(&folder)
+        {
+            self.unread_folders.push(folder);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -46,10 +66,12 @@ pub struct Batcher {
     per_partition: Option<NonZeroUsize>,
     batch: Batch,
     root: S3Path,
+    /// The names that the batch's tables might take, each with that table's root.
+    names: HashMap<TableId, S3Path>,
     partition: S3Path,
     taken: usize,
     /// The latest files of the current partition, which are taken if no more follow.
-    latest: VecDeque<ObjectEvent>,
+    latest: VecDeque<(Listed, Treatment)>,
 }
 
 impl Batcher {
@@ -57,60 +79,90 @@ impl Batcher {
         Self { per_partition, ..Self::default() }
     }
 
-    /// Takes the next object in key order, and gives a batch when one is full.
-    pub fn push(&mut self, config: &Config, Listed { path, size, .. }: Listed) -> Option<Batch> {
-        self.batch.listed += 1;
-        let placement = layout::place(config, &path);
-        let object = ObjectEvent::created(path, Some(size));
-        if let Placement::Data(route) | Placement::Marker(_, route) = &placement
-            && route.root != self.root
-        {
+    /// Takes the next object in key order, and gives the batch before it if that one is complete.
+    pub fn push(&mut self, config: &Config, object: Listed, treatment: Treatment) -> Option<Batch> {
+        // The second bound keeps the progress bar moving when most files are skipped.
+        let is_full = self.batch.objects.len() >= BATCH_SIZE || self.batch.listed >= 100 * BATCH_SIZE as u64;
+        let placement = layout::place(config, &object.path);
+        let new_table = match &placement {
+            Placement::Data(route) | Placement::Marker(_, route) if route.root != self.root => Some(route),
+            _ => None,
+        };
+        if new_table.is_some() {
+            self.end_partition();
+        }
+        let complete =
+            (is_full || new_table.is_some_and(|route| self.competes_for_a_name(route))).then(|| {
+                self.names.clear();
+                std::mem::take(&mut self.batch)
+            });
+        if let Some(route) = new_table {
             self.root = route.root.clone();
             self.batch.starts_table = true;
+            self.names.extend(possible_names(route).map(|id| (id, route.root.clone())));
         }
+
+        self.batch.listed += 1;
+        let is_read = matches!(treatment, Treatment::Read | Treatment::Warm) && object.size > 0;
         match (placement, self.per_partition) {
-            (Placement::Data(route), Some(limit)) if size > 0 => {
-                self.sample(route.partition_ref.location, object, limit.get())
+            (Placement::Data(route), Some(limit)) if is_read => {
+                self.sample(route.partition_ref.location, (object, treatment), limit.get())
             }
-            _ => self.batch.objects.push(object),
+            _ => self.batch.add((object, treatment)),
         }
-        // The second bound keeps the progress bar moving when `per_partition` skips most files.
-        (self.batch.objects.len() >= BATCH_SIZE || self.batch.listed >= 100 * BATCH_SIZE as u64)
-            .then(|| std::mem::take(&mut self.batch))
+        complete
     }
 
-    fn sample(&mut self, partition: S3Path, object: ObjectEvent, limit: usize) {
+    /// The tables of one batch are created concurrently. If `dev/orders/` and `prod/orders/` shared a batch, timing
+    /// would decide which is called `orders`. So the second starts a new batch, which waits for the first.
+    fn competes_for_a_name(&self, route: &Route) -> bool {
+        possible_names(route).any(|id| self.names.get(&id).is_some_and(|root| *root != route.root))
+    }
+
+    fn sample(&mut self, partition: S3Path, file: (Listed, Treatment), limit: usize) {
         if partition != self.partition {
-            self.batch.objects.extend(self.latest.drain(..));
-            (self.partition, self.taken) = (partition, 0);
+            self.end_partition();
+            self.partition = partition;
         }
         if self.taken < limit.div_ceil(2) {
             self.taken += 1;
-            self.batch.objects.push(object);
+            self.batch.add(file);
         } else {
-            self.latest.push_back(object);
+            self.latest.push_back(file);
             if self.latest.len() > limit / 2 {
                 self.latest.pop_front();
             }
         }
     }
 
+    fn end_partition(&mut self) {
+        self.latest.drain(..).for_each(|file| self.batch.add(file));
+        self.taken = 0;
+    }
+
     pub fn finish(mut self) -> Batch {
-        self.batch.objects.extend(self.latest);
+        self.end_partition();
         self.batch
     }
+}
+
+/// The plain name, and one qualified by each folder above it.
+fn possible_names(route: &Route) -> impl Iterator<Item = TableId> {
+    let count = route.root.key.matches('/').count() + 2;
+    route.names().take(count).map(|name| TableId::new(&route.source.database, name))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn batches(keys: impl IntoIterator<Item = String>, per_partition: usize) -> Vec<Batch> {
+    fn batches(keys: impl IntoIterator<Item = impl Into<String>>, per_partition: usize) -> Vec<Batch> {
         let config = Config::parse("", Some("lake")).unwrap();
         let mut batcher = Batcher::new(NonZeroUsize::new(per_partition));
         let listed =
             keys.into_iter().map(|key| Listed { path: S3Path::new("b", key), size: 1, ..Listed::default() });
-        let mut batches: Vec<_> = listed.filter_map(|object| batcher.push(&config, object)).collect();
+        let mut batches: Vec<_> =
+            listed.filter_map(|object| batcher.push(&config, object, Treatment::Read)).collect();
         batches.push(batcher.finish());
         batches
     }
@@ -128,9 +180,16 @@ mod tests {
     }
 
     #[test]
-    fn only_the_first_batch_of_a_table_opens_it() {
+    fn only_the_first_batch_of_a_table_starts_it() {
         let keys = (0..3500).map(|n| format!("{}/p={n}/f", if n < 2500 { "t" } else { "u" }));
-        let opens: Vec<_> = batches(keys, 0).iter().map(|batch| batch.starts_table).collect();
-        assert_eq!(opens, [true, false, true, false]);
+        let starts: Vec<_> = batches(keys, 0).iter().map(|batch| batch.starts_table).collect();
+        assert_eq!(starts, [true, false, true, false]);
+    }
+
+    #[test]
+    fn tables_that_might_want_one_name_are_in_separate_batches() {
+        let keys = ["dev/orders/a", "dev/users/a", "prod/items/a", "prod/orders/a", "prod_orders/a", "x/a"];
+        let sizes: Vec<_> = batches(keys, 0).iter().map(|batch| batch.listed).collect();
+        assert_eq!(sizes, [3, 1, 2]);
     }
 }

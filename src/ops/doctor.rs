@@ -15,7 +15,7 @@ use crate::{
     model::{ObjectEvent, S3Path},
     pipeline::Registrar,
     report::{Outcome, Verdict},
-    store::{ListRequest, S3},
+    store::{ListRequest, S3, StorageClass},
 };
 
 const PREFIXES_AT_ONCE: usize = 8;
@@ -96,7 +96,9 @@ async fn examine_prefix(registrar: &Registrar, prefix: &S3Path, sdk: Option<&Sdk
         Err(error) => return vec![Diagnosis::failed(error).about(prefix, "listing")],
     };
     let is_data = |path| !matches!(layout::place(registrar.config(), path), Placement::Ignored { .. });
-    let file = match objects.iter().find(|object| object.size > 0 && is_data(&object.path)) {
+    let file = match objects.iter().find(|object| {
+        object.size > 0 && object.storage_class != StorageClass::Archive && is_data(&object.path)
+    }) {
         Some(object) => {
             try_file(registrar, ObjectEvent::created(object.path.clone(), Some(object.size))).await
         }

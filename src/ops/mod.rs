@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod backfill;
 mod batches;
+pub mod cold;
 pub mod crawlers;
 pub mod doctor;
 pub mod held;
@@ -13,16 +14,17 @@ pub mod summary;
 use std::{collections::BTreeSet, sync::Arc};
 
 pub use batches::Scope;
-use futures::{Stream, TryStreamExt, stream};
+use futures::{TryStreamExt, stream::BoxStream};
 pub use runner::{Progress, RunStatus, count_objects};
 
 use crate::{
-    catalog::{Catalog, DryRun, Page},
+    catalog::{Catalog, DryRun, partition_pages, table_pages},
     config::Config,
-    error::{ErrorKind, Result},
+    error::Result,
     layout::{self, Placement},
     model::{Partition, S3Path, Table, TableId},
     pipeline::{Registrar, Services},
+    store,
 };
 
 const PARTITIONS_PER_PAGE: usize = 1000;
@@ -30,7 +32,10 @@ const PARTITIONS_PER_PAGE: usize = 1000;
 /// A registrar that reads what this one reads, and keeps its writes in memory.
 pub fn dry_run(registrar: &Registrar) -> Registrar {
     let real = registrar.services();
-    let services = Services::new(real.store.clone(), Arc::new(DryRun::new(real.catalog.clone())));
+    let services = Services::new(
+        Arc::new(store::DryRun::new(real.store.clone())),
+        Arc::new(DryRun::new(real.catalog.clone())),
+    );
     Registrar::new(registrar.config().clone(), services)
 }
 
@@ -49,6 +54,11 @@ fn implied_table(config: &Config, path: &S3Path) -> Option<TableId> {
     }
 }
 
+/// Where the table's own files lie. For a table that reads copies, that is not its location.
+pub fn originals_root(table: &Table) -> Option<S3Path> {
+    table.descriptor.folder()
+}
+
 /// The wanted tables of the configured databases, in order. A missing database has none.
 pub async fn tables(
     catalog: &dyn Catalog,
@@ -57,13 +67,9 @@ pub async fn tables(
 ) -> Result<Vec<Table>> {
     let mut tables = Vec::new();
     for database in databases(config) {
-        let mut pages = std::pin::pin!(pages(|cursor| catalog.tables(database, cursor)));
-        loop {
-            match pages.try_next().await {
-                Ok(Some(page)) => tables.extend(page.into_iter().filter(&wanted)),
-                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
-                _ => break,
-            }
+        let mut pages = table_pages(catalog, database);
+        while let Some(page) = pages.try_next().await? {
+            tables.extend(page.into_iter().filter(&wanted));
         }
     }
     tables.sort_by(|a, b| a.id.cmp(&b.id));
@@ -71,22 +77,6 @@ pub async fn tables(
 }
 
 /// A table's partitions, a page at a time.
-pub fn partitions<'a>(
-    catalog: &'a dyn Catalog,
-    id: &'a TableId,
-) -> impl Stream<Item = Result<Vec<Partition>>> + Unpin {
-    Box::pin(pages(move |cursor| catalog.scan_partitions(id, PARTITIONS_PER_PAGE, cursor)))
-}
-
-fn pages<T, F: Future<Output = Result<Page<T>>>>(
-    fetch: impl Fn(Option<String>) -> F,
-) -> impl Stream<Item = Result<Vec<T>>> {
-    stream::try_unfold(Some(None), move |cursor| {
-        let page = cursor.map(&fetch);
-        async move {
-            let Some(page) = page else { return Ok(None) };
-            let Page { items, next } = page.await?;
-            Ok(Some((items, next.map(Some))))
-        }
-    })
+pub fn partitions<'a>(catalog: &'a dyn Catalog, id: &'a TableId) -> BoxStream<'a, Result<Vec<Partition>>> {
+    partition_pages(catalog, id, PARTITIONS_PER_PAGE)
 }

@@ -11,11 +11,12 @@ use tokio::{sync::mpsc, task::JoinError};
 
 use super::{
     batches::{Batch, Batcher, Scope},
+    cold::{ColdCounts, ColdFilter},
     listing::Lister,
 };
 use crate::{
     error::{Error, Result},
-    model::{ObjectEvent, S3Path},
+    model::S3Path,
     pipeline::Registrar,
     store::Store,
 };
@@ -49,6 +50,8 @@ impl Progress {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct RunStatus {
     pub listed: u64,
+    #[serde(skip_serializing_if = "ColdCounts::is_empty")]
+    pub cold: ColdCounts,
     pub interrupted: bool,
     /// What cut the work short.
     #[serde(rename = "fault", skip_serializing_if = "Option::is_none")]
@@ -70,7 +73,7 @@ pub async fn run_batches<T: Send + 'static, F: Future<Output = T> + Send + 'stat
     registrar: &Registrar,
     scope: &Scope,
     progress: &Progress,
-    work: impl Fn(Vec<ObjectEvent>) -> F,
+    work: impl Fn(Batch) -> F,
     mut collect: impl FnMut(T) -> Result<()>,
 ) -> RunStatus {
     let (sender, mut batches) = mpsc::channel(2);
@@ -99,10 +102,11 @@ pub async fn run_batches<T: Send + 'static, F: Future<Output = T> + Send + 'stat
             None => break,
             Some(Err(error)) => status.error = status.error.or(Some(error)),
             Some(Ok(_)) if progress.is_stopped() || status.error.is_some() => batches.close(),
-            Some(Ok(Batch { objects, listed, starts_table })) => {
-                running_alone = starts_table;
-                let last = objects.last().map(|object| object.path.clone());
-                let work = work(objects);
+            Some(Ok(batch)) => {
+                running_alone = batch.starts_table;
+                status.cold.add(batch.cold);
+                let (listed, last) = (batch.listed, batch.objects.last().map(|object| object.path.clone()));
+                let work = work(batch);
                 running.push_back(tokio::spawn(async move { (work.await, listed, last) }));
             }
         }
@@ -119,20 +123,24 @@ pub async fn run_batches<T: Send + 'static, F: Future<Output = T> + Send + 'stat
 async fn list(registrar: Registrar, scope: Scope, progress: Progress, batches: mpsc::Sender<Result<Batch>>) {
     let mut lister = Lister::new(registrar.services().store.clone(), &scope.prefixes, scope.start_after);
     let mut batcher = Batcher::new(scope.per_partition);
-    let last = loop {
-        match lister.next().await {
-            Ok(Some(_)) if progress.is_stopped() || batches.is_closed() => return,
-            Ok(Some(objects)) => {
-                for batch in objects.into_iter().filter_map(|object| batcher.push(registrar.config(), object))
-                {
+    let mut cold = ColdFilter::new(registrar.clone(), scope.read_cold);
+    let run = async {
+        while let Some(page) = lister.next().await? {
+            if progress.is_stopped() || batches.is_closed() {
+                return Ok(None);
+            }
+            let treatments = cold.treatments(&page).await?;
+            for (object, treatment) in page.into_iter().zip(treatments) {
+                if let Some(batch) = batcher.push(registrar.config(), object, treatment) {
                     let _ = batches.send(Ok(batch)).await;
                 }
             }
-            Ok(None) => break Ok(batcher.finish()),
-            Err(error) => break Err(error),
         }
+        Ok(Some(batcher.finish()))
     };
-    let _ = batches.send(last).await;
+    if let Some(last) = run.await.transpose() {
+        let _ = batches.send(last).await;
+    }
 }
 
 /// No task here is cancelled while it is awaited, so a failure is a panic.

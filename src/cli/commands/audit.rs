@@ -16,7 +16,7 @@ use crate::{
 
 pub async fn run(args: args::Audit, options: Common, screen: &mut Screen) -> Result<Exit> {
     let context = Context::new(options, &args.scope.targets).await?;
-    let scope = super::scope(&context, &args.scope, None)?;
+    let scope = super::scope(&context, &args.scope, args.repair)?;
     let (mode, access) = match (args.repair, context.options.dry_run) {
         (false, _) => (Mode::Check, Access::Read),
         (true, true) => (Mode::DryRun, Access::Read),
@@ -67,6 +67,7 @@ fn draw(screen: &mut Screen, context: &Context, audit: &Audit, mode: Mode) {
         }
         examples(screen, &drift.found);
     }
+    report::cold(screen, &audit.status.cold);
     report::problems(screen, &audit.summary, false);
 
     let found = audit.drift.found();

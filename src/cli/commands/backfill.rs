@@ -12,7 +12,7 @@ use crate::{
         screen::{Screen, Tone},
         view::{count, report},
     },
-    ops::{RunStatus, Scope, backfill, summary::Summary},
+    ops::{RunStatus, Scope, backfill, cold::ReadCold, summary::Summary},
     pipeline::{Registrar, Services},
 };
 
@@ -26,8 +26,12 @@ struct Done<'a, T> {
 
 pub async fn run(args: Backfill, options: Common, screen: &mut Screen) -> Result<Exit> {
     let context = Context::new(options, &args.scope.targets).await?;
-    let mut scope = super::scope(&context, &args.scope, args.start_after)?;
+    let mut scope = Scope { start_after: args.start_after, ..super::scope(&context, &args.scope, true)? };
     if args.enqueue {
+        // Listing warms nothing, so a dry run can count exactly what the real one would send.
+        if scope.read_cold == ReadCold::OnePerPartition {
+            scope.read_cold = ReadCold::Unregistered;
+        }
         return enqueue(&context, &scope, screen).await;
     }
     let registrar = context.registrar(Access::Write).await?;
@@ -42,6 +46,7 @@ pub async fn run(args: Backfill, options: Common, screen: &mut Screen) -> Result
 
     screen.present(&Written::new(&context, Done { result: &summary, status: &status }), |screen| {
         report::changes(screen, &summary);
+        report::cold(screen, &status.cold);
         report::causes(screen, &summary);
         report::tables(screen, &summary);
         let headline = format!(
@@ -58,15 +63,21 @@ pub async fn run(args: Backfill, options: Common, screen: &mut Screen) -> Result
 async fn enqueue(context: &Context, scope: &Scope, screen: &mut Screen) -> Result<Exit> {
     ensure!(!context.is_local(), "--enqueue feeds the deployed function, which cannot read local files");
     let queue = context.queue(&context.options.queue_url).await.context("--enqueue needs --queue-url")?;
-    // The function does the registering, so no catalog is asked here.
-    let services = Services::new(context.store().await?, std::sync::Arc::new(Sqlite::in_memory()?));
-    let registrar = Registrar::new(context.config.clone(), services);
+    // The function does the registering. The catalog is asked only which cold objects can be left unread.
+    let registrar = if context.has_database {
+        context.registrar(Access::Read).await?
+    } else {
+        let services = Services::new(context.store().await?, std::sync::Arc::new(Sqlite::in_memory()?));
+        Registrar::new(context.config.clone(), services)
+    };
     let progress = progress::stop_on_ctrl_c();
     let work = backfill::enqueue(&registrar, scope, &progress, (!context.options.dry_run).then_some(queue));
     let (sent, status) = progress::with_bar(&registrar, scope, &progress, work).await;
     require_objects(scope, &status)?;
 
     screen.present(&Written::new(context, Done { result: &sent, status: &status }), |screen| {
+        report::cold(screen, &status.cold);
+        screen.gap();
         let verb = if context.options.dry_run { "Would send" } else { "Sent" };
         let (objects, messages) = (count(sent.objects, "object"), count(sent.messages, "message"));
         screen.toned(Tone::Strong, format!("{verb} {objects} to the work queue in {messages}."));

@@ -2,6 +2,7 @@ mod adopt;
 mod audit;
 mod backfill;
 mod doctor;
+mod drop;
 mod explain;
 mod held;
 mod import_crawler;
@@ -21,7 +22,7 @@ use super::{
     context::Context,
     screen::Screen,
 };
-use crate::{model::S3Path, ops::Scope};
+use crate::ops::{Scope, cold::ReadCold};
 
 pub async fn run(command: Command, options: Common, screen: &mut Screen) -> Result<Exit> {
     let options = options.without_blanks();
@@ -35,6 +36,7 @@ pub async fn run(command: Command, options: Common, screen: &mut Screen) -> Resu
         Command::Held(args) => held::run(args, options, screen).await,
         Command::ImportCrawler(args) => import_crawler::run(args, options, screen).await,
         Command::Adopt(args) => adopt::run(args, options, screen).await,
+        Command::Drop(args) => drop::run(args, options, screen).await,
         Command::Doctor(args) => doctor::run(args, options, screen).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -66,11 +68,16 @@ impl<'a, T> Written<'a, T> {
     }
 }
 
-fn scope(context: &Context, args: &ScopeArgs, start_after: Option<S3Path>) -> Result<Scope> {
+fn scope(context: &Context, args: &ScopeArgs, writes: bool) -> Result<Scope> {
     let prefixes = context.prefixes(&args.targets)?;
     anyhow::ensure!(
         !prefixes.is_empty(),
         "name a folder or an s3:// prefix: the configuration has no [[source]]"
     );
-    Ok(Scope { prefixes, per_partition: args.per_partition, start_after })
+    let read_cold = match (args.read_cold, writes && !context.options.dry_run) {
+        (true, _) => ReadCold::All,
+        (false, true) => ReadCold::Unregistered,
+        (false, false) => ReadCold::OnePerPartition,
+    };
+    Ok(Scope { prefixes, per_partition: args.per_partition, start_after: None, read_cold })
 }

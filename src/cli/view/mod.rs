@@ -4,7 +4,7 @@ pub mod definition;
 pub mod findings;
 pub mod report;
 
-use indicatif::HumanCount;
+use indicatif::{DecimalBytes, HumanCount};
 
 use super::screen::{Screen, Tone};
 use crate::ops::summary::Counted;
@@ -12,6 +12,11 @@ use crate::ops::summary::Counted;
 /// `1 file`, `2,000 files`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
+}
+
+/// `3 files (1.20 GB)`.
+pub fn size(number: u64, noun: &str, bytes: u64) -> String {
+    format!("{} ({})", count(number, noun), DecimalBytes(bytes))
 }
 
 /// `dt=2024-05-01, region=eu`.

@@ -2,7 +2,7 @@
 
 use indicatif::HumanCount;
 
-use super::{count, definition, examples, findings};
+use super::{count, definition, examples, findings, size};
 use crate::{
     cli::{
         context::Context,
@@ -11,6 +11,7 @@ use crate::{
     finding::Level,
     ops::{
         RunStatus,
+        cold::ColdCounts,
         summary::{Summary, TableSummary, Verdicts},
     },
 };
@@ -65,6 +66,40 @@ pub fn problems(screen: &mut Screen, summary: &Summary, with_notes: bool) {
         screen.gap();
         screen.tagged(Tone::Bad, "retry", format!(" {}: {reason}", count(objects.count, "object")));
         examples(screen, objects);
+    }
+}
+
+/// What the run did about objects in cold storage.
+pub fn cold(screen: &mut Screen, cold: &ColdCounts) {
+    for (amount, tone, label, meaning) in [
+        (cold.archived, Tone::Faint, "archived", "in Glacier, which queries skip."),
+        (
+            cold.left,
+            Tone::Faint,
+            "unread",
+            "in Intelligent-Tiering, in registered partitions. --read-cold reads them.",
+        ),
+        (
+            cold.warmed,
+            Tone::Warning,
+            "warmed",
+            "in Intelligent-Tiering. A read moves them back to the frequent tier.",
+        ),
+        (
+            cold.postponed,
+            Tone::Warning,
+            "would warm",
+            "more in Intelligent-Tiering, which a real run reads. --per-partition 1 spares them.",
+        ),
+    ] {
+        if amount.objects > 0 {
+            screen.gap();
+            screen.tagged(
+                tone,
+                label,
+                format!(" {} {meaning}", size(amount.objects, "object", amount.bytes)),
+            );
+        }
     }
 }
 

@@ -144,6 +144,8 @@ fn policies(crawler: &Crawler, about: &mut Section) -> Section {
             Value::Null
         });
     let (mut merges, mut combines) = (false, false);
+    // A crawler makes indexes unless it is told not to.
+    let mut makes_indexes = true;
     for (path, value) in leaves(String::new(), &configuration) {
         match (path.as_str(), value.as_str(), value.as_i64()) {
             ("Version", ..)
@@ -151,15 +153,16 @@ fn policies(crawler: &Crawler, about: &mut Section) -> Section {
             ("CrawlerOutput.Tables.AddOrUpdateBehavior", Some("MergeNewColumns"), _) => merges = true,
             ("Grouping.TableGroupingPolicy", Some("CombineCompatibleSchemas"), _) => combines = true,
             ("Grouping.TableLevelConfiguration", _, Some(level)) => settings.set("table_level", level),
-            ("CreatePartitionIndex", ..) => {
-                settings.set_given("partition_index", value.as_bool().filter(|on| *on))
-            }
+            ("CreatePartitionIndex", ..) => makes_indexes = value.as_bool() != Some(false),
             ("CrawlerOutput.Tables.TableThreshold", ..) => {
                 about
                     .no_equivalent(&format!("TableThreshold {value}"), "`max_tables` caps a whole database.");
             }
             _ => about.no_equivalent(&format!("{path} = {value}"), "It is not a known setting."),
         }
+    }
+    if makes_indexes {
+        settings.set("partition_index", true);
     }
     if combines && !settings.settings.contains_key("table_level") {
         about.comment(

@@ -88,13 +88,17 @@ struct SeenFiles {
 impl SeenFiles {
     fn add(&mut self, outcome: &Outcome) {
         let path = &outcome.object.path;
-        for folder in std::iter::successors(path.parent(), S3Path::parent) {
+        self.add_folder(path.parent());
+        if let Some(id) = outcome.table.as_ref().filter(|id| !self.file_names.contains_key(id)) {
+            self.file_names.insert(id.clone(), path.file_name().to_owned());
+        }
+    }
+
+    fn add_folder(&mut self, folder: Option<S3Path>) {
+        for folder in std::iter::successors(folder, S3Path::parent) {
             if !self.folders.insert(self.hasher.hash_one(folder)) {
                 break;
             }
-        }
-        if let Some(id) = outcome.table.as_ref().filter(|id| !self.file_names.contains_key(id)) {
-            self.file_names.insert(id.clone(), path.file_name().to_owned());
         }
     }
 
@@ -149,7 +153,8 @@ async fn run(cx: &Context<'_>, audit: &mut Audit) -> Result<()> {
 /// Puts every file through the pipeline, and records each change that it makes as drift.
 async fn check_files(cx: &Context<'_>, audit: &mut Audit) -> SeenFiles {
     let mut seen = SeenFiles::default();
-    audit.status = backfill::process(&cx.writer, cx.scope, cx.progress, |report| {
+    audit.status = backfill::process(&cx.writer, cx.scope, cx.progress, |report, unread_folders| {
+        unread_folders.into_iter().for_each(|folder| seen.add_folder(Some(folder)));
         for outcome in report.outcomes.iter().filter(|outcome| outcome.verdict != Verdict::Ignored) {
             seen.add(outcome);
         }

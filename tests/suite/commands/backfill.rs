@@ -55,6 +55,29 @@ fn a_dry_run_groups_holds_by_table_and_code_with_their_fixes() {
 }
 
 #[test]
+fn key_order_decides_which_folder_gets_the_plain_name() {
+    let desk = Desk::new();
+    for folder in ["dev", "prod", "test"] {
+        desk.aws.put("b", &format!("{folder}/orders/p=1/a.csv"), GOOD);
+    }
+    desk.aws.inject(Trouble::Delay(Duration::from_millis(200)).on("s3:GetObject").at("dev/"));
+    desk.run("backfill s3://b --database d", 0);
+    for (name, folder) in [("orders", "dev"), ("prod_orders", "prod"), ("test_orders", "test")] {
+        let table = desk.aws.table("d", name).unwrap();
+        assert_eq!(table["StorageDescriptor"]["Location"], format!("s3://b/{folder}/orders/"));
+    }
+}
+
+#[test]
+fn small_folders_behind_a_large_one_cost_a_call_for_a_thousand_keys() {
+    let desk = Desk::new();
+    (0..1000).for_each(|n| desk.aws.put("b", &format!("t/a/_{n}"), ""));
+    (0..20_000).for_each(|n| desk.aws.put("b", &format!("t/b{n}/_SUCCESS"), ""));
+    assert_eq!(desk.json("backfill s3://b --database d", 0)["listed"], 21_000);
+    assert!((21..=26).contains(&desk.aws.count("s3:ListBucket")), "{:?}", desk.aws.take_counts());
+}
+
+#[test]
 fn many_new_tables_get_a_line_each() {
     let desk = Desk::new();
     (0..30).for_each(|n| desk.land(&format!("t{n}/p=1/a.csv"), GOOD));

@@ -3,6 +3,9 @@
 mod arguments;
 mod audit;
 mod backfill;
+mod cold;
+mod config;
+mod damage;
 mod doctor;
 mod explain;
 mod held;

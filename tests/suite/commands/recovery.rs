@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, hash::BuildHasher, process::Stdio, time::Duration};
 
+use futures::TryStreamExt;
 use partition_registrar::{
-    catalog::{Catalog, Sqlite},
+    catalog::{Catalog, Sqlite, partition_pages},
     internals::plan::state::EMPTY_SINCE_KEY,
     model::{Partition, TableId},
 };
@@ -70,15 +71,7 @@ impl Lake {
     }
 
     async fn partitions(&self) -> Vec<Partition> {
-        let (mut partitions, mut cursor) = (Vec::new(), None);
-        loop {
-            let page = self.catalog().scan_partitions(&id(), 1000, cursor).await.unwrap();
-            partitions.extend(page.items);
-            cursor = page.next;
-            if cursor.is_none() {
-                break;
-            }
-        }
+        let mut partitions = partition_pages(&self.catalog(), &id(), 1000).try_concat().await.unwrap();
         partitions.sort_by(|a, b| a.values.cmp(&b.values));
         partitions
     }

@@ -22,7 +22,7 @@ const OBJECTS: [(&str, &str); 8] = [
 const REMOVED: &str = "shrunk/p=2/a.csv";
 const DAMAGED: (&str, &str) = ("damaged/p=1/a.parquet", "PAR1\0\0\0\0\0\0\0\0\0\0\0\0");
 
-pub fn fixture(name: &str) -> PathBuf {
+fn fixture(name: &str) -> PathBuf {
     Path::new(PROJECT).join("tests/fixtures/0.1.0").join(name)
 }
 
@@ -35,7 +35,7 @@ fn only(definition: &Value, members: &[&str]) -> Value {
     present.collect()
 }
 
-fn table_input(table: &Value) -> Value {
+pub fn table_input(table: &Value) -> Value {
     only(table, &["Name", "Description", "TableType", "StorageDescriptor", "PartitionKeys", "Parameters"])
 }
 
@@ -62,16 +62,16 @@ pub fn load_glue(aws: &StandIn, name: &str) {
 }
 
 /// A function with the queues `work` and `held`.
-fn start_function(desk: &Desk, binary: impl AsRef<Path>) -> Function {
+pub fn start_function(desk: &Desk, binary: impl AsRef<Path>, config: &str) -> Function {
     let own = [
-        ("REGISTRAR_CONFIG_TOML", CONFIG.to_owned()),
+        ("REGISTRAR_CONFIG_TOML", config.to_owned()),
         ("REGISTRAR_QUEUE_URL", desk.aws.create_queue("work")),
         ("REGISTRAR_HELD_QUEUE_URL", desk.aws.create_queue("held")),
     ];
     Function::start(binary, desk.aws.env().into_iter().chain(own))
 }
 
-async fn deliver(function: &mut Function, body: &str) {
+pub async fn deliver(function: &mut Function, body: &str) {
     match function.invoke(sqs_batch([("1", body)]), Duration::from_secs(60)).await {
         Ending::Reply(reply) => assert_eq!(failed_ids(&reply), [""; 0], "{body}\n{:#?}", function.log()),
         other => panic!("{other:?} for {body}"),
@@ -87,7 +87,7 @@ async fn record() {
         |arguments: &str| run(desk.program(released.join("registrar")).args(arguments.split(' ')), 0);
     fs::create_dir_all(fixture("")).unwrap();
 
-    let mut function = start_function(&desk, released.join("registrar-lambda"));
+    let mut function = start_function(&desk, released.join("registrar-lambda"), CONFIG);
     for (key, content) in OBJECTS.into_iter().chain([(REMOVED, GOOD), DAMAGED]) {
         desk.aws.put("b", key, content);
         deliver(&mut function, &notification("ObjectCreated:Put", "b", key, Some(content.len()))).await;
@@ -180,7 +180,7 @@ fn a_person_s_edits_are_still_recognised() {
 #[tokio::test]
 async fn each_kind_of_message_is_acted_on() {
     let (desk, messages) = (released_lake(), read_json("messages.json"));
-    let mut function = start_function(&desk, env!("CARGO_BIN_EXE_registrar-lambda"));
+    let mut function = start_function(&desk, env!("CARGO_BIN_EXE_registrar-lambda"), CONFIG);
     let body = |kind: &str| messages[kind].as_str().unwrap().to_owned();
     let forget_partition = |table: &str, value: &str| {
         let input = json!({ "DatabaseName": "lake", "TableName": table, "PartitionsToDelete": [{ "Values": [value] }] });

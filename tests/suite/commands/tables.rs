@@ -53,3 +53,20 @@ fn only_an_adopted_table_evolves() {
     desk.run("backfill s3://b --database d", 0);
     assert_eq!((owner(), width()), (json!("registrar"), 3));
 }
+
+#[test]
+fn drop_removes_only_a_table_of_ours_and_no_file() {
+    let desk = Desk::new();
+    ["t/p=1/a.csv", "u/p=1/a.csv"].iter().for_each(|key| desk.aws.put("b", key, GOOD));
+    desk.run("backfill s3://b --database d", 0);
+    desk.run("adopt d.u --release", 0);
+    desk.aws.take_calls();
+
+    desk.run("drop d.u", 2).complains(&["d.u is not the registrar's"]);
+    desk.run("drop d.typo", 2).complains(&["there is no table d.typo"]);
+    desk.run("drop d.t --dry-run", 0).says(&["Would drop d.t", "nothing was written"]);
+    assert_eq!(writes(&desk.aws), [""; 0]);
+    desk.run("drop d.t", 0).says(&["Dropped d.t"]);
+    assert_eq!(writes(&desk.aws), ["glue:DeleteTable"]);
+    assert!(desk.aws.table("d", "t").is_none() && desk.aws.table("d", "u").is_some());
+}

@@ -55,6 +55,19 @@ fn a_crawler_becomes_sources_and_classifiers() {
 }
 
 #[test]
+fn a_crawler_makes_partition_indexes_unless_told_not_to() {
+    for (configuration, indexed) in [
+        (json!(null), true),
+        (json!(r#"{"Version":1.0}"#), true),
+        (json!(r#"{"CreatePartitionIndex":false}"#), false),
+    ] {
+        let (toml, config) =
+            imported(&[crawler("c", "s3://lake/t", json!({ "Configuration": configuration }))]);
+        assert_eq!(config.sources[0].partition_index, indexed, "{toml}");
+    }
+}
+
+#[test]
 #[rustfmt::skip]
 fn policies_keep_their_meaning() {
     let merge = r#"{"CrawlerOutput":{"Tables":{"AddOrUpdateBehavior":"MergeNewColumns"}}}"#;
