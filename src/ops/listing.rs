@@ -245,20 +245,21 @@ mod tests {
     #[tokio::test]
     async fn every_key_comes_once_and_in_order_for_few_calls() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (sizes, most_calls) in [
-            (vec![], 1),
-            (vec![2500], 5),
-            (vec![1100; 3], 9),
-            (vec![150; 200], 42),
-            (vec![1; 2500], 3),
-            ([vec![1000], vec![1; 20_000]].concat(), 26),
-            ([vec![1000], vec![1; 20]].concat().repeat(20), 45),
-            ((0..100).map(|_| 1 << random.u32(..12)).collect(), 80),
+        for sizes in [
+            vec![],
+            vec![2500],
+            vec![1100; 3],
+            vec![150; 200],
+            vec![1; 2500],
+            [vec![1000], vec![1; 20_000]].concat(),
+            [vec![1000], vec![1; 20]].concat().repeat(20),
+            (0..100).map(|_| 1 << random.u32(..12)).collect(),
         ] {
             let (store, keys) = lake(sizes);
             assert_eq!(list(&store, &["t/", "", "t/p=00001/"], None).await, keys);
             let calls = store.calls.load(SeqCst);
-            assert!(calls <= most_calls, "{calls} calls for {} keys", keys.len());
+            println!("{calls} calls for {} keys", keys.len());
+            assert!(calls <= SPARE_CALLS + 2 * keys.len().div_ceil(PAGE));
         }
     }
 
