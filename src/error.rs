@@ -24,6 +24,9 @@ pub struct Error {
     #[serde(skip)]
     #[source]
     pub(crate) source: Option<Source>,
+    /// Whether the service refused because of the rate of calls.
+    #[serde(skip)]
+    pub(crate) throttled: bool,
 }
 
 /// Shares the underlying error, because one failed batch call is the result of each of its items.
@@ -70,7 +73,8 @@ impl Error {
         resource: impl ToString,
         detail: impl ToString,
     ) -> Self {
-        Self { kind, action, resource: resource.to_string(), detail: detail.to_string(), source: None }
+        let (resource, detail) = (resource.to_string(), detail.to_string());
+        Self { kind, action, resource, detail, source: None, throttled: false }
     }
 
     /// Keeps the error that caused this one.

@@ -54,7 +54,15 @@ pub fn refusal(
         detail += " (an object that is gone gives this too without s3:ListBucket, \
                    and one encrypted with a KMS key needs kms:Decrypt)";
     }
-    Error::new(kind, action, resource, detail)
+    Error {
+        throttled: is_throttling(status, code.unwrap_or_default()),
+        ..Error::new(kind, action, resource, detail)
+    }
+}
+
+fn is_throttling(status: u16, code: &str) -> bool {
+    status == 429
+        || ["Throttl", "TooManyRequests", "RequestLimit", "SlowDown"].iter().any(|word| code.contains(word))
 }
 
 fn kind_of(action: &str, status: u16, code: &str) -> ErrorKind {
@@ -68,19 +76,9 @@ fn kind_of(action: &str, status: u16, code: &str) -> ErrorKind {
         "InvalidObjectState" => Archived,
         // Only an update of a table states the version that it expects.
         "ConcurrentModificationException" if action == "glue:UpdateTable" => Conflict,
-        "ConcurrentModificationException" | "ResourceNotReadyException" | "SlowDown" => Transient,
-        _ if mentions(&[
-            "Throttl",
-            "TooManyRequests",
-            "RequestLimit",
-            "Timeout",
-            "Internal",
-            "Retryable",
-        ]) =>
-        {
-            Transient
-        }
-        _ if status >= 500 || matches!(status, 408 | 429) => Transient,
+        "ConcurrentModificationException" | "ResourceNotReadyException" => Transient,
+        _ if is_throttling(status, code) || mentions(&["Timeout", "Internal", "Retryable"]) => Transient,
+        _ if status >= 500 || status == 408 => Transient,
         "InvalidInputException" | "ValidationException" | "InvalidMessageContents" | "KeyTooLongError" => {
             Invalid
         }

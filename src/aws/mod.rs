@@ -3,12 +3,14 @@
 mod batch;
 mod errors;
 mod http;
+mod profile;
 mod retry;
 
 use std::time::Duration;
 
 pub use aws_config::SdkConfig;
 use aws_config::{BehaviorVersion, Region, retry::RetryConfig};
+use aws_types::sdk_config::SharedCredentialsProvider;
 pub(crate) use batch::{in_batches, send_batch, split};
 pub(crate) use errors::{error, refusal};
 pub use http::http_client;
@@ -23,6 +25,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(40);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// The SDK's usual settings, from the environment and the profile. Nothing is sent until the first call.
+///
+/// When a profile is named, keys in the environment are ignored, and every call fails if it does not exist.
 pub async fn load(profile: Option<&str>, region: Option<&str>) -> SdkConfig {
     let mut loader = aws_config::defaults(BehaviorVersion::latest()).http_client(http_client());
     if let Some(profile) = profile {
@@ -32,6 +36,11 @@ pub async fn load(profile: Option<&str>, region: Option<&str>) -> SdkConfig {
         loader = loader.region(Region::new(region.to_owned()));
     }
     let sdk = loader.load().await;
+    let mut builder = sdk.to_builder();
+    if let Some(name) = profile {
+        let credentials = profile::credentials(name, sdk.region().cloned()).await;
+        builder = builder.credentials_provider(SharedCredentialsProvider::new(credentials));
+    }
 
     let usual = RetryConfig::standard();
     let chosen = sdk.retry_config().map(RetryConfig::max_attempts).filter(|&attempts| {
@@ -41,7 +50,7 @@ pub async fn load(profile: Option<&str>, region: Option<&str>) -> SdkConfig {
         .with_max_attempts(chosen.unwrap_or(ATTEMPTS))
         .with_initial_backoff(FIRST_PAUSE)
         .with_max_backoff(LONGEST_PAUSE);
-    sdk.into_builder().retry_config(retries).build()
+    builder.retry_config(retries).build()
 }
 
 /// The settings of a service's client whose retries and timeouts are left to a [`RetryPolicy`].

@@ -3,7 +3,14 @@
 //! This replaces the SDK's own retries. They stop once a shared bucket of tokens is empty, which a burst of
 //! throttled calls does at once, and they cover neither a streamed body nor one item of a batch.
 
-use std::{fmt::Display, time::Duration};
+use std::{
+    fmt::Display,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use aws_config::{SdkConfig, retry::RetryConfig};
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
@@ -20,10 +27,42 @@ const MAX_TIMEOUTS: u32 = 3;
 const MIN_BYTES_PER_SECOND: u64 = 256 << 10;
 
 /// Makes calls with the attempts, backoff and attempt timeout of an [`SdkConfig`].
+///
+/// A throttled call gets its attempts back while other calls of the same client succeed: the service is working,
+/// and this call only has to wait its turn. So a backfill that meets Glue's rate limit slows down and finishes,
+/// and a service that refuses everything still ends in an error.
 #[derive(Clone, Debug)]
 pub struct RetryPolicy {
     backoff: ExponentialBuilder,
     attempt_timeout: Duration,
+    traffic: Arc<Traffic>,
+}
+
+/// What the calls of one client know of each other.
+#[derive(Debug, Default)]
+struct Traffic {
+    successes: AtomicU64,
+    /// The throttled calls that are waiting for their turn.
+    waiting: AtomicU32,
+}
+
+/// Counts one call as waiting until it is dropped, which also happens when the call is cancelled.
+struct Waiting<'a>(&'a Traffic);
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.waiting.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Traffic {
+    /// Waits longer the more calls are waiting, so that together they retry at a steady rate. With a `pause` of
+    /// 40 ms, that is at most 50 retries a second, whether ten calls wait or a thousand.
+    async fn wait_for_turn(&self, pause: Duration) {
+        let waiting = self.waiting.fetch_add(1, Relaxed) + 1;
+        let _waiting = Waiting(self);
+        sleep(pause.mul_f64(0.5 + fastrand::f64() * f64::from(waiting))).await;
+    }
 }
 
 impl RetryPolicy {
@@ -36,7 +75,7 @@ impl RetryPolicy {
             .with_max_delay(retries.max_backoff())
             .with_max_times(retries.max_attempts().saturating_sub(1) as usize);
         let configured = sdk.timeout_config().and_then(|timeouts| timeouts.operation_attempt_timeout());
-        Self { backoff, attempt_timeout: configured.unwrap_or(ATTEMPT_TIMEOUT) }
+        Self { backoff, attempt_timeout: configured.unwrap_or(ATTEMPT_TIMEOUT), traffic: Arc::default() }
     }
 
     /// Sends a request until it succeeds, is refused for good, or runs out of attempts. `action` and `resource`
@@ -71,18 +110,29 @@ impl RetryPolicy {
         F: Future<Output = Result<T>>,
     {
         let (mut backoff, mut timeout, mut timeouts) = (self.backoff(), self.attempt_timeout, 0);
+        let mut successes = self.traffic.successes.load(Relaxed);
         loop {
             let started = Instant::now();
             let error = match attempt(timeout).await {
                 Err(error) if error.kind == ErrorKind::Transient => error,
-                result => return result,
+                result => {
+                    // A refusal such as "not found" also shows that the service admits calls.
+                    self.traffic.successes.fetch_add(1, Relaxed);
+                    return result;
+                }
             };
             if started.elapsed() >= timeout {
                 timeout = timeout.saturating_mul(2);
                 timeouts += 1;
             }
             tracing::debug!(%error, "attempt failed");
+            let successes_before = std::mem::replace(&mut successes, self.traffic.successes.load(Relaxed));
+            let waits_for_turn = error.throttled && successes > successes_before;
+            if waits_for_turn {
+                backoff = self.backoff();
+            }
             match backoff.next() {
+                Some(pause) if waits_for_turn => self.traffic.wait_for_turn(pause).await,
                 Some(pause) if timeouts < MAX_TIMEOUTS => sleep(pause).await,
                 _ => return Err(error),
             }

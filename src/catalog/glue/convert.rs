@@ -17,7 +17,8 @@ const NO_BUCKETS: i32 = -1;
 
 struct TableRest {
     table: glue::Table,
-    descriptor: Fetched,
+    /// The table as it was read, without its volatile parameters.
+    original: Table,
 }
 
 struct PartitionRest {
@@ -30,7 +31,7 @@ pub(super) fn table(mut table: glue::Table, database: &str) -> Table {
     let bucketed =
         table.storage_descriptor.as_ref().is_some_and(|descriptor| descriptor.number_of_buckets > 0);
     let descriptor = table.storage_descriptor.take().map(descriptor).unwrap_or_default();
-    Table {
+    let read = Table {
         // Behind a link to a database, a table gives the name of the database that it really is in.
         id: TableId::new(database.to_lowercase(), &table.name),
         table_type: table.table_type.take().unwrap_or_default(),
@@ -39,9 +40,26 @@ pub(super) fn table(mut table: glue::Table, database: &str) -> Table {
         version: table.version_id.take(),
         bucketed,
         lake_formation: table.is_registered_with_lake_formation,
-        fetched: Fetched::new(TableRest { table, descriptor: descriptor.fetched.clone() }),
+        fetched: Fetched::default(),
         descriptor,
-    }
+    };
+    let original = without_volatile_parameters(&read);
+    Table { fetched: Fetched::new(TableRest { table, original }), ..read }
+}
+
+/// Whether an update changes only Iceberg's pointer or our own parameters. Glue keeps at most 100,000 versions
+/// of a table, which a commit each minute would use up in 69 days, so such an update archives none.
+pub(super) fn changes_only_volatile_parameters(table: &Table) -> bool {
+    table.fetched.get::<TableRest>().is_some_and(|rest| rest.original == without_volatile_parameters(table))
+}
+
+fn without_volatile_parameters(table: &Table) -> Table {
+    let mut table = table.clone();
+    table.parameters.retain(|name, _| {
+        !name.starts_with("registrar.")
+            && !matches!(&**name, "metadata_location" | "previous_metadata_location")
+    });
+    table
 }
 
 pub(super) fn was_fetched(table: &Table) -> bool {
@@ -72,7 +90,8 @@ pub(super) fn table_input(table: &Table) -> Result<glue::TableInput> {
             .set_view_expanded_text(old.view_expanded_text.clone())
             .set_federated_table(old.federated_table.clone());
     }
-    let base = rest.and_then(|rest| rest.descriptor.get()).or(table.descriptor.fetched.get());
+    let base =
+        rest.and_then(|rest| rest.original.descriptor.fetched.get()).or(table.descriptor.fetched.get());
     let descriptor = descriptor_input(&table.descriptor, base)?;
     if base.is_some_and(|base| base.schema_reference != descriptor.schema_reference) {
         return Err(
@@ -91,7 +110,7 @@ pub(super) fn table_input(table: &Table) -> Result<glue::TableInput> {
 
 /// An index on those of the keys whose type Glue can index, if there are any.
 pub(super) fn partition_index(table: &Table) -> Option<glue::PartitionIndex> {
-    const TYPES: [&str; 7] = ["string", "char", "varchar", "tinyint", "smallint", "int", "bigint"];
+    const TYPES: [&str; 8] = ["string", "char", "varchar", "tinyint", "smallint", "int", "bigint", "date"];
     let can_index = |key: &&Column| key.ty.split('(').next().is_some_and(|name| TYPES.contains(&name));
     let keys: Vec<_> = table.partition_keys.iter().filter(can_index).map(|key| key.name.clone()).collect();
     let keys = Some(keys).filter(|keys| !keys.is_empty())?;

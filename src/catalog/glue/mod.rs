@@ -108,6 +108,7 @@ impl Catalog for Glue {
         };
         let call = request!(self, update_table, &table.id.database)
             .table_input(input.map_err(invalid(ACTION, &table.id))?)
+            .set_skip_archive(convert::changes_only_volatile_parameters(table).then_some(true))
             .set_version_id(table.version.clone());
         self.retry.call(ACTION, &table.id, || call.clone().send()).await.map(drop)
     }

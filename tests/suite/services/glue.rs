@@ -134,7 +134,8 @@ async fn a_new_table_is_unbucketed_and_always_states_its_keys() {
 async fn an_index_covers_the_keys_that_allow_one() {
     let (aws, glue) = start();
     glue.create_database("db").await.unwrap();
-    let keys = [("a", "int"), ("b", "double"), ("c", "varchar(9)")].map(|(name, ty)| Column::new(name, ty));
+    let keys = [("a", "int"), ("b", "double"), ("c", "varchar(9)"), ("d", "date")]
+        .map(|(name, ty)| Column::new(name, ty));
     for (name, at_once) in [("t", true), ("later", false)] {
         let table = Table { partition_keys: keys.to_vec(), ..table(name) };
         glue.create_table(&table, at_once).await.unwrap();
@@ -143,7 +144,10 @@ async fn an_index_covers_the_keys_that_allow_one() {
         let indexes =
             aws.glue("GetPartitionIndexes", json!({ "DatabaseName": "db", "TableName": name })).unwrap();
         let indexed = &indexes["PartitionIndexDescriptorList"][0]["Keys"];
-        assert_eq!(*indexed, json!([{ "Name": "a", "Type": "int" }, { "Name": "c", "Type": "varchar(9)" }]));
+        assert_eq!(
+            *indexed,
+            json!([{ "Name": "a", "Type": "int" }, { "Name": "c", "Type": "varchar(9)" }, { "Name": "d", "Type": "date" }])
+        );
     }
 }
 
@@ -292,5 +296,33 @@ fn the_stand_in_refuses_a_batch_one_past_its_limit() {
             aws.glue(operation, input).err().map(|refusal| refusal.1)
         };
         assert_eq!([call(limit), call(limit + 1)], [None, Some("ValidationException")], "{operation}");
+    }
+}
+
+#[tokio::test]
+async fn a_new_pointer_or_mark_archives_no_version_and_a_new_definition_does() {
+    let (aws, glue) = start();
+    aws.create_table("db", full_table());
+    for (parameter, column, archived) in [
+        ("metadata_location", None, 0),
+        ("previous_metadata_location", None, 0),
+        ("registrar.pending", None, 0),
+        ("registrar.record", Some("new"), 1),
+        ("skip.header.line.count", None, 2),
+    ] {
+        let mut table = read(&glue).await;
+        table.parameters.insert(parameter.to_owned(), "7".to_owned());
+        table.descriptor.columns.extend(column.map(|name| Column::new(name, "int")));
+        glue.update_table(&table).await.unwrap();
+        assert_eq!(aws.archived_versions("db", "t"), archived, "{parameter}");
+    }
+}
+
+#[tokio::test]
+async fn bucketing_is_read_from_the_definition() {
+    let (aws, glue) = start();
+    for (name, buckets, bucketed) in [("plain", -1, false), ("bucketed", 4, true)] {
+        aws.create_table("db", json!({ "Name": name, "StorageDescriptor": { "NumberOfBuckets": buckets } }));
+        assert_eq!(glue.table(&table(name).id).await.unwrap().unwrap().bucketed, bucketed);
     }
 }

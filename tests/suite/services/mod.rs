@@ -1,5 +1,6 @@
 //! The stores, catalogs and queues, and the function, against the strict stand-in.
 
+mod accounts;
 mod athena;
 mod catalogs;
 mod changes;

@@ -21,6 +21,7 @@ pub(super) struct Table {
     /// As GetTable returns it.
     pub definition: Value,
     pub indexes: Vec<Value>,
+    archived_versions: usize,
     pub partitions: Partitions,
 }
 
@@ -105,6 +106,7 @@ impl Databases {
 
     fn create_table(&mut self, input: &Value) -> Answer<Value> {
         let mut table = Table {
+            archived_versions: 0,
             definition: definition(input, 0)?,
             indexes: Vec::new(),
             partitions: Partitions::default(),
@@ -135,6 +137,7 @@ impl Databases {
             );
         }
         table.definition = new;
+        table.archived_versions += usize::from(input["SkipArchive"] != true);
         Ok(json!({}))
     }
 }
@@ -185,6 +188,10 @@ impl StandIn {
     pub fn create_table(&self, database: &str, table_input: Value) {
         let _ = self.glue("CreateDatabase", json!({ "DatabaseInput": { "Name": database } }));
         self.glue("CreateTable", json!({ "DatabaseName": database, "TableInput": table_input })).unwrap();
+    }
+
+    pub fn archived_versions(&self, database: &str, name: &str) -> usize {
+        self.state().glue.table(&json!({ "DatabaseName": database, "Name": name })).unwrap().archived_versions
     }
 
     pub fn table(&self, database: &str, name: &str) -> Option<Value> {

@@ -39,7 +39,7 @@ pub fn name(place: &str, name: &str) -> Answer<()> {
 pub fn can_index(ty: &str) -> bool {
     matches!(
         ty.split('(').next(),
-        Some("string" | "char" | "varchar" | "tinyint" | "smallint" | "int" | "bigint")
+        Some("string" | "char" | "varchar" | "tinyint" | "smallint" | "int" | "bigint" | "date")
     )
 }
 

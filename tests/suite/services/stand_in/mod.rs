@@ -18,7 +18,7 @@ mod sqs;
 mod trouble;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
@@ -47,6 +47,7 @@ struct State {
     log: calls::Log,
     troubles: trouble::Rules,
     latency: Duration,
+    access_keys: BTreeSet<String>,
     canned: HashMap<(String, String), String>,
 }
 
@@ -110,6 +111,11 @@ impl StandIn {
     /// `s3:GetBucketNotification` on `bucket/`, with this JSON or XML.
     pub fn can(&self, action: &str, resource: &str, body: impl ToString) {
         self.state().canned.insert((action.to_owned(), resource.to_owned()), body.to_string());
+    }
+
+    /// Every access key that has signed a call, in order.
+    pub fn access_keys(&self) -> Vec<String> {
+        self.state().access_keys.iter().cloned().collect()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -195,6 +201,8 @@ async fn respond(state: Arc<Mutex<State>>, request: Request) -> (Response, Deliv
         let state = &mut *state.lock().unwrap();
         let (call, gate) = state.log.begin(operation.describe());
         let trouble = state.troubles.pick(&call);
+        let credential = request.header("authorization").and_then(|header| header.split_once("Credential="));
+        state.access_keys.extend(credential.and_then(|(_, scope)| Some(scope.split_once('/')?.0.to_owned())));
         (call, gate, trouble, state.latency)
     };
     gate.await;

@@ -1,6 +1,6 @@
 //! Faults on request.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{ACCOUNT, Call, Refusal, StandIn, http::Delivery};
 
@@ -106,16 +106,46 @@ impl Rule {
 pub(super) struct Rules {
     rules: Vec<Rule>,
     random: fastrand::Rng,
+    rate_limit: Option<RateLimit>,
+}
+
+/// A token bucket that holds one second's worth of calls.
+struct RateLimit {
+    action: String,
+    per_second: f64,
+    tokens: f64,
+    filled: Instant,
+    throttled: usize,
+}
+
+impl RateLimit {
+    fn throttles(&mut self, call: &Call) -> bool {
+        if !call.action.starts_with(&self.action) {
+            return false;
+        }
+        let elapsed = std::mem::replace(&mut self.filled, Instant::now()).elapsed();
+        self.tokens = self.per_second.min(self.tokens + elapsed.as_secs_f64() * self.per_second);
+        let throttles = self.tokens < 1.0;
+        if throttles {
+            self.throttled += 1;
+        } else {
+            self.tokens -= 1.0;
+        }
+        throttles
+    }
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { rules: Vec::new(), random: fastrand::Rng::with_seed(1) }
+        Self { rules: Vec::new(), random: fastrand::Rng::with_seed(1), rate_limit: None }
     }
 }
 
 impl Rules {
     pub fn pick(&mut self, call: &Call) -> Option<Trouble> {
+        if self.rate_limit.as_mut().is_some_and(|limit| limit.throttles(call)) {
+            return Some(Trouble::Throttle);
+        }
         self.dice(call).roll(|trouble| (!trouble.is_inside_an_answer()).then(|| trouble.clone()))
     }
 
@@ -133,7 +163,7 @@ pub(super) struct Dice<'a> {
 impl Dice<'_> {
     /// The first rule that `wanted` accepts and that strikes this time.
     pub fn roll<T>(&mut self, wanted: impl Fn(&Trouble) -> Option<T>) -> Option<T> {
-        let (Rules { rules, random }, call) = (&mut *self.rules, self.call);
+        let (Rules { rules, random, .. }, call) = (&mut *self.rules, self.call);
         rules.iter_mut().find_map(|rule| {
             let applies = rule.times > 0
                 && call.action.starts_with(&rule.action)
@@ -157,6 +187,18 @@ impl StandIn {
     /// Rules are tried in the order in which they were added.
     pub fn inject(&self, rule: Rule) {
         self.state().troubles.rules.push(rule);
+    }
+
+    /// Throttles the actions that start with this, once they pass the rate together.
+    pub fn limit_rate(&self, action: &str, per_second: f64) {
+        let (action, filled) = (action.to_owned(), Instant::now());
+        self.state().troubles.rate_limit =
+            Some(RateLimit { action, per_second, tokens: per_second, filled, throttled: 0 });
+    }
+
+    /// How many calls the rate limit has refused.
+    pub fn throttled(&self) -> usize {
+        self.state().troubles.rate_limit.as_ref().map_or(0, |limit| limit.throttled)
     }
 
     pub fn seed(&self, seed: u64) {
