@@ -15,6 +15,7 @@ use crate::{
     pipeline::Registrar,
     queue::Queue,
     report::{Change, Report, Verdict},
+    store::{Listed, StorageClass},
 };
 
 /// Few enough that a function given a full batch of such messages still finishes in time.
@@ -121,8 +122,9 @@ pub async fn redefine(registrar: &Registrar, scope: &mut Scope) -> Result<Vec<Ch
     let mut chosen: Option<Table> = None;
     let mut sample = EvenSample::new();
     let (mut root, mut root_has_table) = (S3Path::default(), false);
+    let is_readable = |object: &Listed| object.size > 0 && object.storage_class != StorageClass::Archive;
     while let Some(objects) = lister.next().await? {
-        for object in objects.into_iter().filter(|object| object.size > 0) {
+        for object in objects.into_iter().filter(is_readable) {
             let Placement::Data(route) = layout::place(registrar.config(), &object.path) else { continue };
             if route.root != root {
                 let table = registrar.locate(&object.path, &route).await?.table;

@@ -14,6 +14,7 @@ mod inspect;
 mod invoke;
 mod readme;
 mod recovery;
+mod redefine;
 mod released;
 mod snapshots;
 mod tables;
