@@ -664,7 +664,8 @@ Resources:
             "title": "Catalog changes", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
               ["PartitionRegistrar", "PartitionsCreated", "FunctionName", "${Registrar}"],
               ["PartitionRegistrar", "TablesCreated", "FunctionName", "${Registrar}"],
-              ["PartitionRegistrar", "SchemaChanges", "FunctionName", "${Registrar}"]]}},
+              ["PartitionRegistrar", "SchemaChanges", "FunctionName", "${Registrar}"],
+              ["PartitionRegistrar", "PartitionsSkipped", "FunctionName", "${Registrar}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "From landing to registered", "region": "${AWS::Region}", "metrics": [
               ["PartitionRegistrar", "LandingToRegisteredMs", "FunctionName", "${Registrar}", {"stat": "p50", "label": "p50"}],

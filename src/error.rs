@@ -27,6 +27,9 @@ pub struct Error {
     /// Whether the service refused because of the rate of calls.
     #[serde(skip)]
     pub(crate) throttled: bool,
+    /// Whether it is the answer for one item of a batch call that succeeded as a whole.
+    #[serde(skip)]
+    pub(crate) of_one_item: bool,
 }
 
 /// Shares the underlying error, because one failed batch call is the result of each of its items.
@@ -74,7 +77,7 @@ impl Error {
         detail: impl ToString,
     ) -> Self {
         let (resource, detail) = (resource.to_string(), detail.to_string());
-        Self { kind, action, resource, detail, source: None, throttled: false }
+        Self { kind, action, resource, detail, source: None, throttled: false, of_one_item: false }
     }
 
     /// Keeps the error that caused this one.
@@ -86,6 +89,11 @@ impl Error {
     /// The error inside an I/O error from [`ObjectStream::into_reader`](crate::store::ObjectStream::into_reader).
     pub fn from_io(error: &io::Error) -> Option<&Self> {
         error.get_ref()?.downcast_ref()
+    }
+
+    /// Whether one item of a batch was refused for good, while other items may succeed.
+    pub(crate) fn refuses_the_item(&self) -> bool {
+        self.kind == ErrorKind::Invalid || (self.kind == ErrorKind::Denied && self.of_one_item)
     }
 
     /// Whether another writer came first, so that the caller should read again and plan again.

@@ -46,6 +46,8 @@ pub enum FollowUp {
     Recheck { objects: Vec<ObjectEvent> },
     /// Drops a partition that is still empty after its grace period.
     Drop { table: TableId, partition: Box<Partition> },
+    /// Queues `then` with this delay. SQS delays a message by 15 minutes at most, so a longer wait takes hops.
+    Wait { seconds: u64, then: Box<FollowUp> },
 }
 
 /// One pass that brings a table's partitions in step with its columns.

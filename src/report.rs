@@ -76,6 +76,9 @@ pub enum Change {
     /// because a table may have millions.
     #[serde(rename = "partitions-carried")]
     PartitionsCascaded { table: TableId, count: usize },
+    /// A partition that should have followed its table, and that the catalog refused to change. Queries may fail
+    /// on it until the cause is removed and `registrar audit --repair` has run.
+    PartitionSkipped { table: TableId, values: Vec<String>, location: String, reason: String },
 }
 
 /// What one invocation did.

@@ -327,6 +327,10 @@ impl Catalog for DryRun {
         self.real.has_partition_index(id).await
     }
 
+    async fn keys_are_frozen(&self, id: &TableId) -> Result<bool> {
+        Ok(self.has_real_partitions(id)? && self.real.keys_are_frozen(id).await?)
+    }
+
     async fn create_partition_index(&self, table: &Table) -> Result<()> {
         self.writes().indexed_tables.insert(table.id.clone());
         Ok(())

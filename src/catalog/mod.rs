@@ -75,6 +75,11 @@ pub trait Catalog: Send + Sync {
         Ok(true)
     }
 
+    /// Whether the catalog refuses to change the table's partition keys, as Glue does once they are indexed.
+    async fn keys_are_frozen(&self, _id: &TableId) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Succeeds if ours exists already, or no key allows one. Glue fills it in the background.
     async fn create_partition_index(&self, _table: &Table) -> Result<()> {
         Ok(())

@@ -193,7 +193,8 @@ fn from_notification(record: S3EventRecord) -> Result<Option<ObjectEvent>, Reaso
     object_event(&record.s3.bucket, object, change, Some(record.event_time)).map(Some)
 }
 
-/// Unlike the other senders, EventBridge does not encode the key.
+/// Unlike the other senders, EventBridge is known to send keys as they are. No document promises that, so the
+/// decoded key is kept as a second guess.
 fn from_event_bridge(event: EventBridgeEvent<S3Detail>) -> Result<Option<ObjectEvent>, Reason> {
     let change = match event.detail_type.as_str() {
         "Object Created" | "Object Restore Completed" => ObjectChange::Created,
@@ -203,7 +204,9 @@ fn from_event_bridge(event: EventBridgeEvent<S3Detail>) -> Result<Option<ObjectE
             return Err(format!("the EventBridge event {} is not one of S3's object events", quoted(other)));
         }
     };
-    object_event(&event.detail.bucket, event.detail.object, change, event.time).map(Some)
+    let mut event = object_event(&event.detail.bucket, event.detail.object, change, event.time)?;
+    event.decoded_key = form_decode(&event.path.key).ok().filter(|decoded| *decoded != event.path.key);
+    Ok(Some(event))
 }
 
 fn from_batch_task(BatchTask { task, s3_bucket }: BatchTask) -> Result<ObjectEvent, Reason> {

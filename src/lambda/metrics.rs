@@ -23,6 +23,7 @@ pub(super) fn document(report: &Report, function_name: &str, now_ms: u64, dry_ru
         ("TablesCreated", changes(|change| matches!(change, Change::TableCreated { .. }))),
         ("PartitionsCreated", changes(|change| matches!(change, Change::PartitionCreated { .. }))),
         ("SchemaChanges", changes(changes_columns)),
+        ("PartitionsSkipped", changes(|change| matches!(change, Change::PartitionSkipped { .. }))),
     ];
     let mut document = json!({ "FunctionName": function_name });
     let mut declared = Vec::new();
@@ -92,7 +93,7 @@ mod tests {
     fn every_declared_metric_has_a_value() {
         let document = document(&Report::default(), "f", 0, false);
         let declared = document["_aws"]["CloudWatchMetrics"][0]["Metrics"].as_array().unwrap();
-        assert_eq!(declared.len(), 7);
+        assert_eq!(declared.len(), 8);
         assert!(declared.iter().all(|metric| document[metric["Name"].as_str().unwrap()] == 0));
     }
 }

@@ -38,9 +38,10 @@ pub fn write(log: &mut ReportLog, report: &Report, messages: &[Message], disposi
         log.line(level, "object", ObjectLine { bucket, key, code, outcome });
     }
     for change in &report.changes {
+        let level = if matches!(change, Change::PartitionSkipped { .. }) { Level::WARN } else { Level::INFO };
         match summary(change) {
-            Some(summary) => log.line(Level::INFO, "change", summary),
-            None => log.line(Level::INFO, "change", change),
+            Some(summary) => log.line(level, "change", summary),
+            None => log.line(level, "change", change),
         }
     }
     for finding in &report.unreadable {

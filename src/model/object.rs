@@ -116,17 +116,21 @@ pub struct ObjectEvent {
     /// When it happened, in milliseconds since the epoch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_ms: Option<i64>,
+    /// The key URL-decoded, if that differs and the sender does not say whether it encodes keys. It is tried
+    /// when there is no object at `path`.
+    #[serde(skip)]
+    pub decoded_key: Option<String>,
 }
 
 impl ObjectEvent {
     /// An event for an object that was written.
     pub fn created(path: S3Path, size: Option<u64>) -> Self {
-        Self { path, change: ObjectChange::Created, size, time_ms: None }
+        Self { path, change: ObjectChange::Created, size, time_ms: None, decoded_key: None }
     }
 
     /// An event for an object that was deleted.
     pub fn removed(path: S3Path) -> Self {
-        Self { path, change: ObjectChange::Removed, size: None, time_ms: None }
+        Self { path, change: ObjectChange::Removed, size: None, time_ms: None, decoded_key: None }
     }
 }
 

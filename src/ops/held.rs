@@ -135,6 +135,7 @@ impl Subject {
                 _,
                 Content::FollowUp(FollowUp::Cascade(Cascade { table, .. }) | FollowUp::Drop { table, .. }),
             ) => (Some(table), None, Vec::new()),
+            (_, Content::FollowUp(FollowUp::Wait { .. })) => (None, None, Vec::new()),
             (_, Content::Unreadable { finding, .. }) => (None, Some(finding), Vec::new()),
         };
         let cause = match &finding {

@@ -221,6 +221,9 @@ impl Summary {
                 Change::PartitionDeleted { ref table, .. } => {
                     self.table(table).partitions_deleted.add(keep, || change)
                 }
+                Change::PartitionSkipped { location, reason, .. } => {
+                    self.add_failure(&S3Path::from_location(&location).unwrap_or_default(), &reason);
+                }
                 Change::PartitionsCascaded { table, count } => {
                     self.table(&table).partitions_cascaded += count as u64
                 }

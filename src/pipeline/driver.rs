@@ -1,5 +1,7 @@
 //! Runs one invocation: routes its events, runs each group's job, and then the follow-up work that was left inline.
 
+use std::time::Duration;
+
 use foldhash::HashMap;
 use futures::{FutureExt, StreamExt, stream};
 
@@ -9,6 +11,7 @@ use super::{
     object::{Announced, Decided, retry_all},
     register::register_group,
     route::{Group, Job, route},
+    scheduler::Wait,
     tasks::{cascade, open_table, removal},
 };
 use crate::{
@@ -88,6 +91,9 @@ pub(super) async fn run_inline_tasks(cx: &Context) -> Result<()> {
             FollowUp::Cascade(pass) => cascade::run(cx, pass).await?,
             FollowUp::Drop { table, partition } => removal::drop_partition(cx, &table, &partition).await?,
             FollowUp::Recheck { objects } => recheck(cx, objects).await?,
+            FollowUp::Wait { seconds, then } => {
+                cx.scheduler.schedule(vec![*then], Wait::Grace(Duration::from_secs(seconds))).await?;
+            }
         }
     }
     Ok(())

@@ -9,12 +9,13 @@ use super::{
     context::Context,
     deadline::{OUT_OF_TIME, until},
     driver,
+    sample_stream::GONE,
 };
 use crate::{
     event::{Content, Disposition, Message},
     finding::Finding,
     message::{FollowUp, Held, OwnMessage, runs},
-    model::{ObjectEvent, S3Path},
+    model::{ObjectChange, ObjectEvent, S3Path},
     report::{Outcome, Report, Verdict},
 };
 
@@ -41,7 +42,7 @@ pub(super) async fn handle(cx: &Context, messages: &[Message]) -> (Report, Vec<D
         message_of_event.resize(events.len(), position);
     }
     let tasks: Vec<_> = messages.iter().map(|message| run_task(cx, message)).collect();
-    let (outcomes, mut dispositions) = tokio::join!(driver::process(cx, events), join_all(tasks));
+    let (outcomes, mut dispositions) = tokio::join!(process_with_decoded_keys(cx, events), join_all(tasks));
 
     let unreadable = unreadable_messages(messages);
     let findings = unreadable.iter().map(|hold| hold.held.finding.clone()).collect();
@@ -65,6 +66,27 @@ pub(super) async fn handle(cx: &Context, messages: &[Message]) -> (Report, Vec<D
         }
     }
     (Report { outcomes, changes: cx.writer.take_changes(), unreadable: findings }, dispositions)
+}
+
+/// Processes the events, and then under its decoded key each one that had one and led to nothing.
+async fn process_with_decoded_keys(cx: &Context, events: Vec<(ObjectEvent, bool)>) -> Vec<Outcome> {
+    let mut outcomes = driver::process(cx, events).await;
+    let (mut misses, mut decoded) = (Vec::new(), Vec::new());
+    for outcome in outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Ignored) {
+        if (outcome.object.change == ObjectChange::Removed || outcome.reason.as_deref() == Some(GONE))
+            && let Some(key) = outcome.object.decoded_key.take()
+        {
+            let path = S3Path::new(&outcome.object.path.bucket, key);
+            decoded.push((ObjectEvent { path, ..outcome.object.clone() }, false));
+            misses.push(outcome);
+        }
+    }
+    for (miss, second) in misses.into_iter().zip(driver::process(cx, decoded).await) {
+        if second.verdict != Verdict::Ignored {
+            *miss = second;
+        }
+    }
+    outcomes
 }
 
 /// Runs the message's follow-up task, if it has one. A recheck is processed with the other objects instead.

@@ -29,6 +29,8 @@ const MAX_TABLE_WAIT: Duration = Duration::from_secs(1);
 /// After this long with no new sample, those that have arrived stop waiting for the rest.
 const MAX_STRAGGLER_WAIT: Duration = Duration::from_secs(2);
 
+pub(super) const GONE: &str = "the object is gone";
+
 /// How each object's table reads its files, by the object's position.
 type ReadHints = HashMap<usize, Arc<ReadHint>>;
 
@@ -228,7 +230,7 @@ fn sampled_file(
         Sampled::Schema(schema) => Ok(schema),
         Sampled::Unreadable(finding) => Err(finding),
         Sampled::Empty => return Err(object.ignored(EMPTY_OBJECT).into()),
-        Sampled::Gone => return Err(object.ignored("the object is gone").into()),
+        Sampled::Gone => return Err(object.ignored(GONE).into()),
         Sampled::Failed(error) => return Err(object.retry(error).into()),
     };
     Ok(SampledFile { force_sync: object.force_sync, object, content, read_hint, _memory: memory })

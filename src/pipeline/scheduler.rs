@@ -77,8 +77,13 @@ impl Scheduler {
         match &self.follow_ups {
             FollowUps::Queue(_) if tasks.is_empty() => Ok(Scheduled::Queued),
             FollowUps::Queue(queue) => {
-                let bodies: Vec<_> =
-                    tasks.into_iter().map(|task| OwnMessage::FollowUp(task).to_body()).collect();
+                let body = |task| match delay.saturating_sub(MAX_DELAY).as_secs() {
+                    0 => OwnMessage::FollowUp(task).to_body(),
+                    seconds => {
+                        OwnMessage::FollowUp(FollowUp::Wait { seconds, then: Box::new(task) }).to_body()
+                    }
+                };
+                let bodies: Vec<_> = tasks.into_iter().map(body).collect();
                 match queue.send(&bodies, delay.min(MAX_DELAY)).await.into_iter().find_map(Result::err) {
                     // No file is to blame for a queue's refusal, so none may be held for it.
                     Some(error) => Err(Error { kind: ErrorKind::Transient, ..error }),

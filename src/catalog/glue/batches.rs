@@ -161,7 +161,7 @@ impl<'t> Batches<'t> {
                     match answers
                         .rfind(|(item, result)| result.is_ok() && failed.as_ref() == Some(values(item)))
                     {
-                        Some((_, result)) => *result = Err(error),
+                        Some((_, result)) => *result = Err(Error { of_one_item: true, ..error }),
                         // It could be about any of them, so none may be reported as written.
                         None => return Err(error),
                     }

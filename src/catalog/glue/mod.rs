@@ -40,6 +40,17 @@ impl Glue {
         let client = Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build());
         Self { client, retry: RetryPolicy::new(sdk), catalog_id, page_sizes: PageSizes::default() }
     }
+
+    async fn index_states(&self, id: &TableId) -> Result<Vec<PartitionIndexStatus>> {
+        let send = || request!(self, get_partition_indexes, &id.database).table_name(&id.name).send();
+        let output = self.retry.call("glue:GetPartitionIndexes", id, send).await?;
+        Ok(output
+            .partition_index_descriptor_list
+            .into_iter()
+            .flatten()
+            .map(|index| index.index_status)
+            .collect())
+    }
 }
 
 fn invalid(action: &'static str, id: &TableId) -> impl Fn(String) -> Error {
@@ -152,11 +163,15 @@ impl Catalog for Glue {
     }
 
     async fn has_partition_index(&self, id: &TableId) -> Result<bool> {
-        let send = || request!(self, get_partition_indexes, &id.database).table_name(&id.name).send();
-        let output = self.retry.call("glue:GetPartitionIndexes", id, send).await?;
-        let mut states = output.partition_index_descriptor_list().iter().map(|index| &index.index_status);
-        Ok(states.any(|state| matches!(state, PartitionIndexStatus::Active | PartitionIndexStatus::Creating))
+        let states = self.index_states(id).await?;
+        Ok(states
+            .iter()
+            .any(|state| matches!(state, PartitionIndexStatus::Active | PartitionIndexStatus::Creating))
             || self.table(id).await?.is_none_or(|table| convert::partition_index(&table).is_none()))
+    }
+
+    async fn keys_are_frozen(&self, id: &TableId) -> Result<bool> {
+        Ok(self.index_states(id).await?.iter().any(|state| *state != PartitionIndexStatus::Failed))
     }
 
     async fn create_partition_index(&self, table: &Table) -> Result<()> {

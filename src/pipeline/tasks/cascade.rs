@@ -15,7 +15,6 @@ use crate::{
         PartitionSync,
         state::{PENDING_KEY, pending_mark},
     },
-    queue::MAX_DELAY,
     report::Change,
 };
 
@@ -78,12 +77,6 @@ pub async fn resume(cx: &Context, table: &Table) -> Result<()> {
 
 /// Runs a pass that was scheduled.
 pub async fn run(cx: &Context, pass: Cascade) -> Result<()> {
-    // SQS delays a message by 15 minutes at most, so a longer wait takes a second hop.
-    let still_to_wait = cx.scheduler.delay(Wait::OtherWriters).saturating_sub(MAX_DELAY);
-    if cx.scheduler.is_durable() && pass.hops == 0 && !still_to_wait.is_zero() {
-        let later = FollowUp::Cascade(Cascade { hops: 1, ..pass });
-        return cx.scheduler.schedule(vec![later], Wait::Grace(still_to_wait)).await.map(drop);
-    }
     run_pages(cx, pass, usize::MAX).await
 }
 
@@ -154,14 +147,26 @@ pub async fn sweep(
 }
 
 /// Writes partitions that match `table`, and writes them again if the table changed meanwhile.
+///
+/// A partition that the catalog refuses for good is reported and skipped, so that it cannot hold up the others.
 async fn write_partitions(cx: &Context, mut table: Table, mut partitions: Vec<Partition>) -> Result<()> {
-    let count = partitions.len();
+    let mut count = None;
     while !partitions.is_empty() {
-        let errors =
-            cx.catalog().update_partitions(&table.id, &partitions).await.into_iter().filter_map(Result::err);
-        if let Some(error) = errors.into_iter().find(|error| error.kind != ErrorKind::NotFound) {
-            return Err(error);
+        let results = cx.catalog().update_partitions(&table.id, &partitions).await;
+        for (partition, result) in std::mem::take(&mut partitions).into_iter().zip(results) {
+            match result {
+                Ok(()) => partitions.push(partition),
+                Err(error) if error.kind == ErrorKind::NotFound => {}
+                Err(error) if error.refuses_the_item() => cx.writer.record([Change::PartitionSkipped {
+                    table: table.id.clone(),
+                    values: partition.values,
+                    location: partition.descriptor.location,
+                    reason: error.to_string(),
+                }]),
+                Err(error) => return Err(error),
+            }
         }
+        count.get_or_insert(partitions.len());
         match cx.catalog().table(&table.id).await? {
             Some(current) if current.descriptor != table.descriptor => table = current,
             _ => break,
@@ -169,7 +174,9 @@ async fn write_partitions(cx: &Context, mut table: Table, mut partitions: Vec<Pa
         let sync = PartitionSync::new(&table);
         partitions = partitions.iter().filter_map(|partition| sync.if_behind(partition)).collect();
     }
-    cx.writer.record((count > 0).then_some(Change::PartitionsCascaded { table: table.id, count }));
+    cx.writer.record(
+        count.filter(|&count| count > 0).map(|count| Change::PartitionsCascaded { table: table.id, count }),
+    );
     Ok(())
 }
 

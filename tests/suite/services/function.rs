@@ -34,7 +34,7 @@ pub(super) async fn deliver(function: &mut Function, bodies: &[String], timeout:
     }
 }
 
-fn lines(function: &Function, message: &str) -> Vec<Value> {
+pub(super) fn lines(function: &Function, message: &str) -> Vec<Value> {
     function.log().into_iter().filter(|line| line["message"] == message).collect()
 }
 

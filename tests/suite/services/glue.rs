@@ -140,6 +140,7 @@ async fn an_index_covers_the_keys_that_allow_one() {
         let table = Table { partition_keys: keys.to_vec(), ..table(name) };
         glue.create_table(&table, at_once).await.unwrap();
         assert_eq!(glue.has_partition_index(&table.id).await, Ok(at_once));
+        assert_eq!(glue.keys_are_frozen(&table.id).await, Ok(at_once));
         glue.create_partition_index(&table).await.unwrap();
         let indexes =
             aws.glue("GetPartitionIndexes", json!({ "DatabaseName": "db", "TableName": name })).unwrap();

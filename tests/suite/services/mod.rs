@@ -5,6 +5,7 @@ mod athena;
 mod catalogs;
 mod changes;
 mod costs;
+mod follow_ups;
 mod function;
 mod glue;
 mod lake;

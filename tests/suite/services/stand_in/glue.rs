@@ -22,6 +22,8 @@ pub(super) struct Table {
     pub definition: Value,
     pub indexes: Vec<Value>,
     archived_versions: usize,
+    /// The values of a partition that cannot be updated, and the error code.
+    pub refused: Option<(Value, &'static str)>,
     pub partitions: Partitions,
 }
 
@@ -107,6 +109,7 @@ impl Databases {
     fn create_table(&mut self, input: &Value) -> Answer<Value> {
         let mut table = Table {
             archived_versions: 0,
+            refused: None,
             definition: definition(input, 0)?,
             indexes: Vec::new(),
             partitions: Partitions::default(),
@@ -188,6 +191,12 @@ impl StandIn {
     pub fn create_table(&self, database: &str, table_input: Value) {
         let _ = self.glue("CreateDatabase", json!({ "DatabaseInput": { "Name": database } }));
         self.glue("CreateTable", json!({ "DatabaseName": database, "TableInput": table_input })).unwrap();
+    }
+
+    /// Fails this partition's item in every BatchUpdatePartition.
+    pub fn refuse_updates(&self, database: &str, name: &str, values: &[&str], code: &'static str) {
+        let input = json!({ "DatabaseName": database, "Name": name });
+        self.state().glue.table(&input).unwrap().refused = Some((json!(values), code));
     }
 
     pub fn archived_versions(&self, database: &str, name: &str) -> usize {

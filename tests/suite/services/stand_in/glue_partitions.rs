@@ -70,8 +70,11 @@ impl Table {
         let inputs = inputs.collect::<Answer<Vec<_>>>()?;
         let mut errors = Vec::new();
         for (item, new) in items.iter().zip(inputs) {
-            if let Some(code) =
-                dice.item_error().or_else(|| self.write(operation, item, &item[values_member], new))
+            let refused = self.refused.as_ref().filter(|(values, _)| *values == item["PartitionValueList"]);
+            if let Some(code) = refused
+                .map(|&(_, code)| code)
+                .or_else(|| dice.item_error())
+                .or_else(|| self.write(operation, item, &item[values_member], new))
             {
                 let member =
                     if operation == "BatchUpdatePartition" { values_member } else { "PartitionValues" };
