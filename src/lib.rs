@@ -37,6 +37,8 @@
 //! | `cli` | the `registrar` command and the module `cli` |
 //! | `lambda` | the `registrar-lambda` function and the module `lambda` |
 
+#![warn(missing_docs)]
+
 pub mod error;
 pub mod finding;
 pub mod model;

@@ -106,6 +106,15 @@ async fn repartition<T>(
     if before.partition_keys.is_empty() {
         return update.await;
     }
+    if cx.catalog().keys_are_frozen(&before.id).await? {
+        let why = format!(
+            "its keys would become ({}), which Glue refuses while it has a partition index; run \
+             `registrar drop {}` and backfill it, or delete the index first",
+            key_names(planned).join(", "),
+            before.id
+        );
+        return Err(refusal(before, why));
+    }
     let old = partition_pages(cx.catalog(), &before.id, PAGE).try_concat().await?;
     let mut new = replacements(cx, planned, &old).await?;
     let outdated: Vec<_> = old

@@ -48,8 +48,8 @@ fn a_refused_write_leaves_the_partitions_as_they_were() {
 #[test]
 fn an_indexed_table_is_refused_before_anything_is_dropped() {
     let desk = table_with_too_few_keys("partition_index = true");
-    desk.run(REDEFINE, 2).complains(&["partition index"]);
-    assert_eq!(values(&desk), json!([["1"], ["2"]]));
+    desk.run(REDEFINE, 2).complains(&["partition index", "registrar drop d.t"]);
+    assert_eq!(writes(&desk.aws), [""; 0]);
 }
 
 #[test]
