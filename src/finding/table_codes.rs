@@ -52,9 +52,9 @@ super::code::codes! {
     HUDI_TABLE = "hudi-table", Hold,
         "The file belongs to a Hudi table, which would return old row versions as plain partitions.",
         "Register the table with Hudi's own catalog sync, or exclude its prefix.";
-    ARCHIVED_OBJECT = "archived-object", Hold,
-        "The object is in an archive storage class and cannot be read.",
-        "Restore the object and run `registrar held retry`, or dismiss it.";
+    ARCHIVED_OBJECT = "archived-object", Note,
+        "The object is in an archive storage class, so it is not read.",
+        "Nothing. To query it, restore it and copy it over itself.";
     CATALOG_REFUSED = "catalog-refused", Hold,
         "The catalog refused the table or partition that the file needs.",
         "Remove the cause that the message quotes, then run `registrar held retry`.";

@@ -154,6 +154,12 @@ impl SerDe {
         if descriptor.input_format.ends_with("SymlinkTextInputFormat") {
             return Self::Other(descriptor.input_format.clone());
         }
+        // Where Hive could not read a table, Spark declares one dummy column and keeps the real schema to itself.
+        if let Some(provider) = table_parameters.get(classes::SPARK_PROVIDER)
+            && descriptor.columns.iter().all(|column| column.name == "col" && column.ty == "array<string>")
+        {
+            return Self::Other(format!("Spark's {provider} data source"));
+        }
         match descriptor.serde.rsplit('.').next().unwrap_or_default() {
             "ParquetHiveSerDe" => {
                 Self::Parquet { by_position: settings.flag(classes::PARQUET_BY_POSITION, false) }

@@ -2,7 +2,8 @@
 
 use super::{
     PartitionRef,
-    folder::{Segment, calendar_depth, folders, key_value, same_key, starts_like},
+    folder::{Segment, calendar_depth, folders, key_value, same_key},
+    is_dms_load,
     keys::{KeyValue, UNNAMED},
     template::AppliedTemplate,
     value,
@@ -123,7 +124,7 @@ fn mismatch(key: &str, root: usize, keys: &[Column], problem: String) -> Finding
     let message =
         format!("The table's partition keys are {expected}, but {rest:?} below its root {problem}.");
     let finding = Finding::new(Code::KEY_MISMATCH, message).contrasting(expected, rest.escape_debug());
-    if !starts_like(rest, "LOADxxxxxxxx") {
+    if !is_dms_load(rest) {
         return finding;
     }
     finding.with_fix(

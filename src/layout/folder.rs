@@ -67,6 +67,10 @@ pub fn after_uuid(name: &str) -> Option<&str> {
     name.get(UUID.len()..).filter(|_| starts_like(name, UUID))
 }
 
+pub fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 pub fn is_year(text: &str) -> bool {
     text.len() == 4 && calendar_depth([text]) == 1
 }

@@ -3,6 +3,7 @@
 //! `s3://lake/sales/orders/dt=2024-05-01/a.csv` has the root `s3://lake/sales/orders/`, the table name `orders`
 //! and the partition `dt=2024-05-01`. Offsets in this module count bytes of the key.
 
+mod file_name;
 mod fit;
 mod folder;
 mod keys;
@@ -16,8 +17,9 @@ mod value;
 
 use std::sync::Arc;
 
+pub use file_name::{Named, is_dms_load, named};
 pub use folder::starts_partitions;
-pub use marker::marker;
+pub use marker::{is_iceberg_data, marker};
 pub use non_data::{has_hidden_folder, is_hidden};
 pub use route::{PartitionRef, Route};
 pub use value::NULL_VALUE;

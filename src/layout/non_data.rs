@@ -2,7 +2,7 @@
 
 use super::{
     NULL_VALUE,
-    folder::{Segment, after_uuid, folders, key_value},
+    folder::{Segment, after_uuid, folders, is_number, key_value, starts_like},
 };
 use crate::model::S3Path;
 
@@ -83,6 +83,12 @@ pub fn read_as_data(path: &S3Path) -> Option<&'static str> {
         Some("a manifest")
     } else if ends(&[".done", ".success", ".crc", ".md5", ".sha1", ".sha256"]) || file == "SUCCESS" {
         Some("a completion marker or checksum")
+    } else if is_export_report(file) {
+        Some("the report of an RDS export")
+    } else if file == "init" {
+        Some("dlt's marker of a data set")
+    } else if is_checkpoint(&path.key) {
+        Some("a streaming job's checkpoint")
     } else if file.starts_with("~$") || ["Thumbs.db", "desktop.ini"].contains(&file) {
         Some("a desktop program's own file")
     } else {
@@ -94,6 +100,36 @@ fn is_manifest(file: &str) -> bool {
     ["manifest.json", "manifest.checksum", "manifest-files.json", "manifest-summary.json", "symlink.txt"]
         .iter()
         .any(|name| file.eq_ignore_ascii_case(name))
+}
+
+fn is_export_report(file: &str) -> bool {
+    file.ends_with(".json")
+        && ["export_info_", "export_tables_info_"].iter().any(|start| file.starts_with(start))
+}
+
+/// The job chooses the name of its checkpoint's folder, so only what Spark and Flink put in it tells.
+fn is_checkpoint(key: &str) -> bool {
+    let mut names: Vec<_> = key.split('/').collect();
+    let file = names.pop().unwrap_or_default();
+    let is_numbered = |name: &str, start: &str| name.strip_prefix(start).is_some_and(is_number);
+    let is_state = |window: &[&str]| matches!(window, ["state", a, b] if is_number(a) && is_number(b));
+    let is_batch = is_number(file.trim_end_matches(".compact"));
+    let extension = file.rsplit_once('.').map_or("", |(_, extension)| extension);
+    match names[..] {
+        _ if file == "metadata" => true,
+        [.., "offsets" | "commits"] => is_batch,
+        [.., "sources", source] if is_number(source) && is_batch => true,
+        [.., "sources", source, "rocksdb"] | [.., "sources", source, "rocksdb", _] => is_number(source),
+        [.., rdd] if is_numbered(rdd, "rdd-") => is_numbered(file, "part-"),
+        [.., job, part] if job.len() == 32 && starts_like(job, &"x".repeat(32)) => {
+            is_numbered(part, "chk-") || ["shared", "taskowned"].contains(&part)
+        }
+        _ => {
+            names.windows(3).any(is_state) && ["delta", "snapshot", "changelog", "sst"].contains(&extension)
+                || names.windows(3).next_back().is_some_and(is_state)
+                    && file.strip_suffix(".zip").is_some_and(is_number)
+        }
+    }
 }
 
 /// Producers name data files by a UUID too, so a result's rows are known only by where they lie.

@@ -122,6 +122,16 @@ impl Route {
         std::iter::once(self.name.clone()).chain(qualified).chain(numbered)
     }
 
+    /// The first of [`Self::names`], up to `orders_2`.
+    pub fn likely_names(&self) -> impl Iterator<Item = String> + '_ {
+        self.names().take(ancestors(&self.root).count() + 1)
+    }
+
+    /// Whether the configuration or a preset says that the folder holds a table.
+    pub fn is_described(&self) -> bool {
+        self.fixed_root || self.fixed_keys
+    }
+
     fn qualified_names(&self) -> Vec<String> {
         let (prefix, own) = match self.name.strip_prefix(&self.source.table_prefix) {
             Some(own) => (self.source.table_prefix.as_str(), own),

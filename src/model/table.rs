@@ -96,9 +96,11 @@ pub struct StorageDescriptor {
 }
 
 impl StorageDescriptor {
-    /// The location, if it is in S3.
+    /// The location, if it is in S3. Where Spark has left a placeholder, the real one is in the SerDe's `path`.
     pub fn folder(&self) -> Option<S3Path> {
-        S3Path::from_location(&self.location)
+        let is_placeholder = self.location.trim_end_matches('/').ends_with("-__PLACEHOLDER__");
+        let path = self.serde_parameters.get("path").filter(|_| is_placeholder);
+        S3Path::from_location(path.unwrap_or(&self.location))
     }
 }
 

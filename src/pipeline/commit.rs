@@ -5,8 +5,7 @@ use std::sync::Mutex;
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    context::Context, object::PlacedFile, race::lock, scheduler::Wait, table_index::TableIndex,
-    tasks::cascade,
+    context::Context, naming, object::PlacedFile, scheduler::Wait, table_index::TableIndex, tasks::cascade,
 };
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -69,8 +68,9 @@ pub(super) async fn commit(
         (Target::New { .. }, None) => return Ok(committed),
         (Target::New { index, named_by }, Some(table)) => {
             let known_cascades = cx.cascades.begun();
-            claim_name(table, index, named_by, cx.config.max_tables).map_err(Stopped::Refused)?;
-            cx.writer.create_table(table, source.partition_index).await?;
+            naming::create(cx, table, index, named_by, source.partition_index)
+                .await?
+                .map_err(Stopped::Refused)?;
             committed.insert(PartitionValues::new(), Ok(Written::Settled));
             known_cascades
         }
@@ -108,24 +108,6 @@ pub(super) async fn commit(
     // Whatever stopped the cascade, no file is held for it: their next delivery resumes it.
     cascaded.map_err(|error| Error { kind: ErrorKind::Transient, ..error })?;
     Ok(committed)
-}
-
-fn claim_name(
-    table: &mut Table,
-    index: &Mutex<TableIndex>,
-    named_by: Option<&Route>,
-    max_tables: usize,
-) -> Result<(), Finding> {
-    let mut index = lock(index);
-    match named_by {
-        Some(route) => {
-            index.allows(&route.root, max_tables)?;
-            table.id.name = index.free_name(route);
-        }
-        None => index.has_room(max_tables)?,
-    }
-    index.add(table);
-    Ok(())
 }
 
 /// The table and its partitions were read at the same time, so a partition may already have columns that our

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    cascade_log::CascadeLog, deadline::Deadline, sampler::Sampler, scheduler::Scheduler, services::Services,
-    table_cache::TableCache, table_index::TableIndexes, writer::CatalogWriter,
+    cascade_log::CascadeLog, deadline::Deadline, naming::Turns, sampler::Sampler, scheduler::Scheduler,
+    services::Services, table_cache::TableCache, table_index::TableIndexes, writer::CatalogWriter,
 };
 use crate::{catalog::Catalog, config::Config, store::Store};
 
@@ -24,6 +24,7 @@ pub(super) struct Context {
     // These last for one invocation.
     pub deadline: Deadline,
     pub table_indexes: Arc<TableIndexes>,
+    pub turns: Arc<Turns>,
     pub writer: Arc<CatalogWriter>,
     pub scheduler: Arc<Scheduler>,
 }
@@ -38,6 +39,7 @@ impl Context {
             cascades: Arc::default(),
             deadline: Deadline::default(),
             table_indexes: Arc::new(TableIndexes::new(services.catalog.clone())),
+            turns: Arc::default(),
             writer: Arc::new(CatalogWriter::new(&services)),
             scheduler: Arc::new(Scheduler::new(&services)),
             services,
@@ -48,6 +50,7 @@ impl Context {
         Self {
             deadline,
             table_indexes: Arc::new(TableIndexes::new(self.services.catalog.clone())),
+            turns: Arc::default(),
             writer: Arc::new(CatalogWriter::new(&self.services)),
             ..self.with_own_scheduler()
         }

@@ -1,4 +1,7 @@
-//! Creates a table, after a bounded look at what else its folder holds.
+//! Creates a table, with a bounded look at its folder before and after.
+//!
+//! The look before keeps one stray file from deciding the table. The look after finds what landed in between:
+//! its event may have been handled while there was no table yet.
 
 use std::sync::Arc;
 
@@ -7,8 +10,10 @@ use foldhash::{HashMap, HashSet};
 use super::{
     commit::Target,
     context::Context,
-    join::{held_without_table, plan_and_commit},
-    object::{RoutedObject, SampledFile, Step, after_error, decide_all, objects_of, retry_all},
+    folder::{self, FolderFile, Rechecks},
+    join::plan_and_commit,
+    loose_files,
+    object::{Again, RoutedObject, SampledFile, Step, after_error, decide_all, objects_of, retry_all},
     race::lock,
     sampler::{Request, Sampled},
     table_index::SharedIndex,
@@ -17,87 +22,174 @@ use super::{
 use crate::{
     error::Result,
     finding::Finding,
-    layout::{self, Placement, Route},
-    model::{Format, OpenFormat, S3Path, Table, TableId},
+    layout::{self, Named, Route},
+    model::{Column, Format, OpenFormat, S3Path, TableId},
     plan::{
         self, CatalogState, Subject,
         table_layout::{self, Sibling, TableLayout},
     },
-    store::ListRequest,
 };
 
-const SIBLINGS_LISTED: usize = 1000;
 const SIBLINGS_SAMPLED: usize = 3;
 
-/// What a folder with no table turned out to be.
-enum Folder {
-    /// Engines skip it, below another table's location.
-    Hidden,
+/// Why a folder gets no new Hive table.
+enum Obstacle {
     InOpenTable(OpenFormat),
     /// A table here would also read the files of another.
-    Overlapping(Finding),
-    NewTable {
-        skeleton: Box<Table>,
-        format: Option<Format>,
-        index: SharedIndex,
-    },
+    Overlap(Finding),
+    /// It has a deprecated table, which is now in use again.
+    Revived,
 }
 
-/// The files share a root, at which there is no table. Returns one step for each.
-pub(super) async fn create_table(cx: &Context, files: Vec<SampledFile>) -> Vec<Step> {
-    let objects = objects_of(&files);
-    let Some(first) = objects.first() else { return Vec::new() };
-    let (skeleton, format, index) = match look_at_folder(cx, first, &files).await {
-        Ok(Folder::NewTable { skeleton, format, index }) => (skeleton, format, index),
-        Ok(Folder::Hidden) => {
-            return decide_all(files, |file| file.object.ignored("in a hidden folder of a table"));
-        }
-        Ok(Folder::InOpenTable(format)) => return leave_to_open_table(&objects, format),
-        Ok(Folder::Overlapping(overlap)) => {
-            return decide_all(files, |file| {
-                held_without_table(
-                    &file.object,
-                    vec![file.content.as_ref().err().unwrap_or(&overlap).clone()],
-                )
-            });
-        }
+struct NewTable {
+    keys: Vec<Column>,
+    format: Option<Format>,
+    /// The folder's files that are not in the batch.
+    others: Vec<FolderFile>,
+}
+
+/// The files share a root, at which no table is in use. Returns one step for each.
+pub(super) async fn create_table(cx: &Context, mut files: Vec<SampledFile>) -> Vec<Step> {
+    let Some(first) = files.first().map(|file| file.object.clone()) else { return Vec::new() };
+    let root = &first.route.root;
+    let index = match cx.table_indexes.get(&first.route.source.database, None).await {
+        Ok(index) => index,
         Err(error) => return after_error(files, &error),
     };
+    if !first.route.fixed_root && lock(&index).hides(root) {
+        return decide_all(files, |file| file.object.ignored("in a hidden folder of a table"));
+    }
+
+    // Junk makes no table, but an unpartitioned table further up may read it.
+    let mut steps = Vec::new();
+    let cause = |file: &SampledFile| Vec::from_iter(file.content.as_ref().err().cloned());
+    let is_junk = |file: &SampledFile| file.content.as_ref().is_err_and(|cause| file.object.is_junk(cause));
+    if !loose_files::tables_above(cx, &lock(&index), root).is_empty() {
+        let junk = files.extract_if(.., |file| is_junk(file)).collect();
+        steps = decide_all(junk, |file| file.object.held(cause(file)));
+    }
+    if files.iter().all(is_junk) {
+        steps.extend(decide_all(files, |file| file.object.without_table(cause(file))));
+        return steps;
+    }
+
+    steps.extend(match look_before(cx, &index, &first, &files).await {
+        Ok(Ok(new)) => create(cx, &index, &first, new, files).await,
+        Ok(Err(Obstacle::InOpenTable(format))) => leave_to_open_table(&objects_of(&files), format),
+        Ok(Err(Obstacle::Overlap(overlap))) => decide_all(files, |file| {
+            file.object.without_table(vec![file.content.as_ref().err().unwrap_or(&overlap).clone()])
+        }),
+        Ok(Err(Obstacle::Revived)) => {
+            files.into_iter().map(|file| Step::Again(file, Again::Conflict)).collect()
+        }
+        Err(error) => after_error(files, &error),
+    });
+    steps
+}
+
+async fn look_before(
+    cx: &Context,
+    index: &SharedIndex,
+    first: &RoutedObject,
+    files: &[SampledFile],
+) -> Result<Result<NewTable, Obstacle>> {
     let route = &first.route;
+    let (enclosing, listing) =
+        tokio::join!(open_table::enclosing(cx.store(), first), folder::files_below(cx, &route.root));
+    if let Some(format) = register_open_table(cx, enclosing).await? {
+        return Ok(Err(Obstacle::InOpenTable(format)));
+    }
+    // Iceberg writes its data files before the metadata that would show the folder for what it is.
+    if !route.fixed_root && files.iter().all(|file| layout::is_iceberg_data(file.object.path())) {
+        return Ok(Err(Obstacle::InOpenTable(OpenFormat::Iceberg)));
+    }
+    let in_batch: HashSet<_> = files.iter().map(|file| file.object.path()).collect();
+    let mut others = listing?.files;
+    others.retain(|other| !in_batch.contains(other.path()));
+
+    let inferred = table_layout::infer_table_layout(route, &siblings(cx, route, files, &others).await?);
+    let keys = inferred.as_ref().map_or(&[][..], |layout| &layout.keys);
+    let known_overlap = lock(index).check_overlap(route, keys);
+    let TableLayout { keys, typical } = match known_overlap.and(inferred) {
+        Ok(layout) => layout,
+        Err(overlap) => return Ok(Err(Obstacle::Overlap(overlap))),
+    };
+    let deprecated = lock(index).deprecated_at(&route.root).map(|table| table.id.clone());
+    if let Some(id) = deprecated {
+        loose_files::set_deprecation(cx, index, &id, None).await?;
+        return Ok(Err(Obstacle::Revived));
+    }
+    let format = typical_format(cx, &typical, files, route).await?;
+    Ok(Ok(NewTable { keys, format, others }))
+}
+
+async fn create(
+    cx: &Context,
+    index: &SharedIndex,
+    first: &RoutedObject,
+    NewTable { keys, format, others }: NewTable,
+    files: Vec<SampledFile>,
+) -> Vec<Step> {
+    let (route, objects) = (&first.route, objects_of(&files));
+    // A folder whose files are all held comes here with each event, and should not have its junk read each time.
+    let is_likely =
+        files.iter().any(|file| file.content.as_ref().is_ok_and(table_layout::can_define_a_table));
+    let searched = if is_likely { &others[..] } else { &[] };
+    let rechecks = async { Rechecks::before_write(cx, &junk(cx, route, &keys, searched).await?).await };
+    let rechecks = match rechecks.await {
+        Ok(rechecks) => rechecks,
+        Err(error) => return after_error(files, &error),
+    };
+
+    let id = TableId::new(&route.source.database, lock(index).free_name(route));
+    let skeleton = plan::skeleton(id, &route.root, keys, None);
     let state = CatalogState::new(Subject::New { skeleton: &skeleton, format });
-    let target = Target::New { index: &index, named_by: Some(route) };
+    let target = Target::New { index, named_by: Some(route) };
     let partition_of =
         |object: &RoutedObject| object.route.fit(object.path(), &route.root, &skeleton.partition_keys);
     let steps = plan_and_commit(cx, state, target, files, partition_of).await;
-    if lock(&index).at(&route.root, route).is_none() {
+    if lock(index).at(&route.root, route).is_none() {
         return steps;
     }
-    // An open table's first commit may have landed meanwhile, and been handled before there was a table to correct.
-    match register_open_table(cx, open_table::enclosing(cx.store(), first).await).await {
-        Ok(None) => steps,
-        Ok(Some(format)) => leave_to_open_table(&objects, format),
+
+    let seen = objects.iter().map(|object| object.path()).chain(searched.iter().map(FolderFile::path));
+    let seen: HashSet<_> = seen.collect();
+    match look_after(cx, index, first, &skeleton.partition_keys, &seen, rechecks).await {
+        Ok(Some(Obstacle::InOpenTable(format))) => leave_to_open_table(&objects, format),
+        Ok(Some(Obstacle::Overlap(overlap))) => {
+            objects.iter().map(|object| Step::Decided(object.held(vec![overlap.clone()]))).collect()
+        }
+        Ok(_) => steps,
         Err(error) => retry_all(&objects, error).into_iter().map(Step::Decided).collect(),
     }
 }
 
-async fn look_at_folder(cx: &Context, first: &RoutedObject, files: &[SampledFile]) -> Result<Folder> {
+/// `seen` has the files that the look before has dealt with.
+async fn look_after(
+    cx: &Context,
+    index: &SharedIndex,
+    first: &RoutedObject,
+    keys: &[Column],
+    seen: &HashSet<&S3Path>,
+    rechecks: Rechecks,
+) -> Result<Option<Obstacle>> {
     let route = &first.route;
-    let index = cx.table_indexes.get(&route.source.database, None).await?;
-    if !route.fixed_root && lock(&index).hides(&route.root) {
-        return Ok(Folder::Hidden);
-    }
-    let (enclosing, siblings) =
-        tokio::join!(open_table::enclosing(cx.store(), first), siblings(cx, route, files));
+    let (enclosing, listing) =
+        tokio::join!(open_table::enclosing(cx.store(), first), folder::files_below(cx, &route.root));
     if let Some(format) = register_open_table(cx, enclosing).await? {
-        return Ok(Folder::InOpenTable(format));
+        return Ok(Some(Obstacle::InOpenTable(format)));
     }
-    let TableLayout { keys, typical } = match table_layout::infer_table_layout(route, &siblings?) {
-        Ok(table_layout) => table_layout,
-        Err(overlap) => return Ok(Folder::Overlapping(overlap)),
-    };
-    let format = typical_format(cx, &typical, files, route).await?;
-    let id = TableId::new(&route.source.database, lock(&index).free_name(route));
-    Ok(Folder::NewTable { skeleton: plan::skeleton(id, &route.root, keys, None).into(), format, index })
+    let mut landed = listing?.files;
+    landed.retain(|file| !seen.contains(file.path()));
+    if keys.is_empty() && !route.fixed_root {
+        let deeper = landed.iter().filter(|file| file.route.root != route.root).collect();
+        if let Some((file, _)) = folder::first_to_define_a_table(cx, deeper).await? {
+            loose_files::deprecate_tables_above(cx, index, &file.route.root).await?;
+            return Ok(Some(Obstacle::Overlap(table_layout::overlap(&route.root, &file.route.root))));
+        }
+    }
+    rechecks.after_write(cx, &junk(cx, route, keys, &landed).await?).await?;
+    Ok(None)
 }
 
 async fn register_open_table(
@@ -113,24 +205,31 @@ fn leave_to_open_table(objects: &[Arc<RoutedObject>], format: OpenFormat) -> Vec
     objects.iter().map(|object| Step::Decided(open_table::data_file_verdict(object, format, None))).collect()
 }
 
-/// The readable files of the batch, then others at or below the root.
-async fn siblings(cx: &Context, route: &Route, files: &[SampledFile]) -> Result<Vec<Sibling>> {
-    let listing = cx.store().list(&route.root, ListRequest::deep(SIBLINGS_LISTED)).await?;
-    let in_batch: HashSet<_> = files.iter().map(|file| file.object.path()).collect();
+/// The files that have a say in the table's layout: the readable ones of the batch, then the folder's others.
+async fn siblings(
+    cx: &Context,
+    route: &Route,
+    files: &[SampledFile],
+    others: &[FolderFile],
+) -> Result<Vec<Sibling>> {
     let own = files.iter().filter(|file| file.content.is_ok()).map(|file| Sibling {
         path: file.object.path().clone(),
         route: file.object.route.clone(),
         in_batch: true,
     });
-    let others =
-        listing.objects.into_iter().filter(|object| object.size > 0 && !in_batch.contains(&object.path));
-    let others = others.filter_map(|object| match layout::place(&cx.config, &object.path) {
-        Placement::Data(other) if table_layout::is_visible_from(&route.root, &other.root) => {
-            Some(Sibling { path: object.path, route: other, in_batch: false })
+    let mut siblings: Vec<_> = own.collect();
+    let mut others: Vec<_> =
+        others.iter().filter(|file| layout::named(file.path()) != Named::NotData).collect();
+    // Files in subfolders would have loose files held, so they count only if they really are data.
+    if siblings.iter().all(|sibling| sibling.route.keys.is_empty()) && !route.is_described() {
+        let is_loose = |file: &&FolderFile| file.path().parent().as_ref() == Some(&route.root);
+        let in_subfolders = others.iter().copied().filter(|file| !is_loose(file)).collect();
+        if folder::first_to_define_a_table(cx, in_subfolders).await?.is_none() {
+            others.retain(is_loose);
         }
-        _ => None,
-    });
-    Ok(own.chain(others).collect())
+    }
+    siblings.extend(others.into_iter().map(FolderFile::sibling));
+    Ok(siblings)
 }
 
 /// The format that the folder mostly holds, so that one stray file cannot decide the table's format.
@@ -156,4 +255,10 @@ async fn typical_format(
         }
     }
     Ok(None)
+}
+
+/// The files that were ignored as junk, and that a table with these keys will read.
+async fn junk(cx: &Context, route: &Route, keys: &[Column], files: &[FolderFile]) -> Result<Vec<FolderFile>> {
+    let in_table = |file: &&FolderFile| keys.is_empty() || file.route.root == route.root;
+    folder::junk(cx, files.iter().filter(in_table).filter(|file| !file.route.is_described()).collect()).await
 }

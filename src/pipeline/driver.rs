@@ -8,6 +8,7 @@ use futures::{FutureExt, StreamExt, stream};
 use super::{
     context::Context,
     deadline::OUT_OF_TIME,
+    naming::wait_for_turn,
     object::{Announced, Decided, retry_all},
     register::register_group,
     route::{Group, Job, route},
@@ -16,12 +17,14 @@ use super::{
 };
 use crate::{
     error::{Error, ErrorKind, Result},
+    finding::Finding,
     message::FollowUp,
     model::ObjectEvent,
     report::{Outcome, Verdict},
 };
 
 const GROUPS_AT_ONCE: usize = 64;
+const MAX_NOTES_ON_OTHERS: usize = 10;
 
 /// Returns one outcome for each event, in order. The flag beside an event is [`Announced::force_sync`].
 pub(super) async fn process(cx: &Context, events: Vec<(ObjectEvent, bool)>) -> Vec<Outcome> {
@@ -59,9 +62,9 @@ fn without_repeats(events: &[(ObjectEvent, bool)]) -> (Vec<Announced>, Vec<usize
 
 async fn run_group(cx: &Context, group: &Group) -> Vec<Decided> {
     let cx = &cx.with_own_scheduler();
-    let mut decided = run_job(cx, group).await;
+    let mut decided = run_job_in_turn(cx, group).await;
     let reason = match cx.deadline.run(run_inline_tasks(cx)).await {
-        Some(Ok(())) => return decided,
+        Some(Ok(holds)) => return with_notes(decided, holds),
         Some(Err(error)) => error.to_string(),
         None => OUT_OF_TIME.to_owned(),
     };
@@ -74,49 +77,87 @@ async fn run_group(cx: &Context, group: &Group) -> Vec<Decided> {
     decided
 }
 
+/// With no queue, a file that a recheck holds has no report of its own. So the object that caused it says so.
+fn with_notes(mut decided: Vec<Decided>, mut holds: Vec<Finding>) -> Vec<Decided> {
+    holds.retain(|hold| decided.iter().flat_map(|own| &own.outcome.findings).all(|own| own.key != hold.key));
+    if let Some(cause) = decided.iter_mut().find(|decided| decided.outcome.verdict == Verdict::Registered) {
+        cause.outcome.findings.extend(holds.into_iter().take(MAX_NOTES_ON_OTHERS).map(|mut hold| {
+            let other = hold.key.as_deref().unwrap_or_default();
+            hold.message = format!("The file {other:?} is now held. {}", hold.message);
+            hold.into_note()
+        }));
+    }
+    decided
+}
+
+async fn run_job_in_turn(cx: &Context, group: &Group) -> Vec<Decided> {
+    let first = &group.objects[0];
+    let _turn = cx.turns.begin(first).await;
+    if !group.likely_table.is_remembered() {
+        match cx.deadline.run(wait_for_turn(cx, &first.route)).await {
+            Some(Ok(())) => {}
+            Some(Err(error)) => return retry_all(&group.objects, error),
+            None => return retry_all(&group.objects, OUT_OF_TIME),
+        }
+    }
+    run_job(cx, group).await
+}
+
 async fn run_job(cx: &Context, group: &Group) -> Vec<Decided> {
     let decided = match group.job {
         // Registering watches the deadline itself, so that it keeps the verdicts that it has reached.
         Job::Register => Some(register_group(cx, group).boxed().await),
-        Job::Remove => cx.deadline.run(removal::remove_group(cx, group).boxed()).await,
+        Job::Remove => cx.deadline.run(remove_or_restore(cx, group).boxed()).await,
         Job::Follow(format) => cx.deadline.run(open_table::follow_group(cx, format, group).boxed()).await,
     };
     decided.unwrap_or_else(|| retry_all(&group.objects, OUT_OF_TIME))
 }
 
-/// Runs the tasks that the scheduler kept for this invocation, and those that they schedule in turn.
-pub(super) async fn run_inline_tasks(cx: &Context) -> Result<()> {
+/// Removing a delete marker brings its object back, and S3 announces only the removal.
+async fn remove_or_restore(cx: &Context, group: &Group) -> Vec<Decided> {
+    let (mut decided, objects) = removal::remove_group(cx, group).await;
+    if !objects.is_empty() {
+        let restored = Group { job: Job::Register, likely_table: group.likely_table.clone(), objects };
+        decided.extend(register_group(cx, &restored).boxed().await);
+    }
+    decided
+}
+
+/// Runs the tasks that the scheduler kept for this invocation, and those that they schedule in turn. Returns the
+/// cause of each hold that their rechecks came to.
+pub(super) async fn run_inline_tasks(cx: &Context) -> Result<Vec<Finding>> {
+    let mut holds = Vec::new();
     while let Some(task) = cx.scheduler.next_inline().await {
         match task {
             FollowUp::Cascade(pass) => cascade::run(cx, pass).await?,
             FollowUp::Drop { table, partition } => removal::drop_partition(cx, &table, &partition).await?,
-            FollowUp::Recheck { objects } => recheck(cx, objects).await?,
+            FollowUp::Recheck { objects } => holds.extend(recheck(cx, objects).await?),
             FollowUp::Wait { seconds, then } => {
                 cx.scheduler.schedule(vec![*then], Wait::Grace(Duration::from_secs(seconds))).await?;
             }
         }
     }
-    Ok(())
+    Ok(holds)
 }
 
-async fn recheck(cx: &Context, objects: Vec<ObjectEvent>) -> Result<()> {
+async fn recheck(cx: &Context, objects: Vec<ObjectEvent>) -> Result<Vec<Finding>> {
     let events = objects.into_iter().enumerate().map(|(position, event)| Announced {
         position,
         event,
         force_sync: true,
     });
+    let mut holds = Vec::new();
     for group in route(&cx.config, &cx.table_cache, events.collect()).1 {
-        let mut outcomes = run_job(cx, &group).await.into_iter().map(|decided| decided.outcome);
-        if let Some(Outcome { object, reason, .. }) =
-            outcomes.find(|outcome| outcome.verdict == Verdict::Retry)
-        {
-            return Err(Error::new(
-                ErrorKind::Transient,
-                "register",
-                object.path,
-                reason.unwrap_or_default(),
-            ));
+        for Decided { outcome, .. } in run_job(cx, &group).await {
+            match outcome.verdict {
+                Verdict::Retry => {
+                    let reason = outcome.reason.unwrap_or_default();
+                    return Err(Error::new(ErrorKind::Transient, "register", outcome.object.path, reason));
+                }
+                Verdict::Held => holds.extend(outcome.findings.into_iter().next()),
+                _ => {}
+            }
         }
     }
-    Ok(())
+    Ok(holds)
 }

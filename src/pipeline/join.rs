@@ -10,7 +10,7 @@ use super::{
     commit::{Committed, Stopped, Target, Written, commit},
     context::Context,
     load::{TableSnapshot, read_partitions},
-    object::{Again, Decided, PlacedFile, RoutedObject, SampledFile, Step, after_error, decide_all},
+    object::{Again, PlacedFile, RoutedObject, SampledFile, Step, after_error, decide_all},
     probe,
     table_index::split_family,
     tasks::open_table,
@@ -215,7 +215,7 @@ fn conclude(
                 return Step::Again(file, Again::OtherFormat(main.clone(), format));
             }
             (Ok(_), Decision::Held(mut findings)) => match table.map(|table| other_read_hint(&file, table)) {
-                None => held_without_table(object, findings),
+                None => object.without_table(findings),
                 Some(Some(hint)) => return Step::Again(file, Again::Resample(hint)),
                 Some(None) => {
                     if state.has(&partition_ref.values) || matches!(written, Some(Ok(_))) {
@@ -242,21 +242,9 @@ fn how_much_was_checked(file: &SampledFile, notes: &[Finding]) -> Option<Checked
     }
 }
 
-/// A picture or a PDF outside every table harms no query, so it is only ignored. But if the configuration
-/// describes its folder, then the owner has said that it should be data.
-pub(super) fn held_without_table(object: &RoutedObject, findings: Vec<Finding>) -> Decided {
-    let is_described = object.route.fixed_root || object.route.fixed_keys;
-    match findings.first() {
-        Some(cause) if cause.code == Code::UNKNOWN_FORMAT && !is_described => {
-            object.ignored(format!("not a data file, and outside every table. {}", cause.message))
-        }
-        _ => object.held(findings),
-    }
-}
-
 fn warn_that_it_is_visible(findings: &mut [Finding]) {
     if let Some(cause) = findings.first_mut()
-        && ![Code::LOCATION_CONFLICT, Code::ARCHIVED_OBJECT].contains(&cause.code)
+        && cause.code != Code::LOCATION_CONFLICT
     {
         cause.message += ALREADY_VISIBLE;
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use futures::{StreamExt, TryStreamExt, future};
 use indexmap::{IndexMap, IndexSet};
 use tokio::time::Instant;
 
@@ -10,18 +11,22 @@ use super::{
     context::Context,
     object::RoutedObject,
     race::{lock, retry_lost_races},
+    route::Group,
     table_cache::CachedTable,
-    table_index::{IndexedTable, is_split, root_of},
+    table_index::{IndexedTable, SharedIndex, is_split, root_of},
 };
 use crate::{
-    catalog::Catalog,
+    catalog::{Catalog, partition_pages},
     error::{Error, ErrorKind, Result},
     finding::Finding,
     hive::open_format,
-    layout::{self, PartitionRef},
+    layout::{self, Named, PartitionRef},
     model::{Column, Partition, S3Path, Table, TableId},
-    plan::{Owner, PartitionValues},
+    plan::{Owner, PartitionValues, table_layout},
 };
+
+/// Glue may return a page with no partitions and a cursor.
+const MAX_EMPTY_PAGES: usize = 10;
 
 /// A table as it was read, with the partitions of the objects that it was read for.
 pub(super) struct TableSnapshot {
@@ -92,7 +97,7 @@ async fn try_load(
     Ok(snapshots)
 }
 
-/// The expected table, if it is at the expected root. That takes one round trip when its keys are as expected,
+/// The expected table, if it is in use at the expected root. That takes one round trip when its keys are as expected,
 /// because the partitions are asked for at the same time as the table.
 pub(super) async fn read_table(
     cx: &Context,
@@ -108,9 +113,10 @@ pub(super) async fn read_table(
     let asked = if expected.is_open { Vec::new() } else { distinct_values(objects, &partition_refs) };
     let (table, early) =
         tokio::join!(cx.catalog().table(&expected.id), read_partitions(cx.catalog(), &expected.id, &asked));
-    let Some(table) = table?.filter(|table| root_of(table).as_ref() == Some(&expected.root)) else {
-        return Ok(None);
+    let is_expected = |table: &Table| {
+        root_of(table).as_ref() == Some(&expected.root) && table_layout::deprecation(table).is_none()
     };
+    let Some(table) = table?.filter(is_expected) else { return Ok(None) };
     if table.partition_keys != expected.keys {
         partition_refs = fit(&table.partition_keys);
     }
@@ -149,6 +155,31 @@ fn assign(cx: &Context, snapshot: TableSnapshot, objects: &[Arc<RoutedObject>]) 
     objects.iter().map(|object| (object.position, snapshot.clone())).collect()
 }
 
+/// Whether the objects are pictures or the like that no table reads. Once the process has seen the database,
+/// that takes one call: a table created for their folder since then would have its first free name.
+pub(super) async fn is_unrelated(cx: &Context, group: &Group) -> Result<bool> {
+    let is_picture = |object: &Arc<RoutedObject>| {
+        layout::named(object.path()) == Named::NotData && !object.route.is_described()
+    };
+    if group.likely_table.is_remembered() || !group.objects.iter().all(is_picture) {
+        return Ok(false);
+    }
+    let route = &group.objects[0].route;
+    let database = &route.source.database;
+    let is_outside = |index: &SharedIndex| {
+        group.objects.iter().all(|object| lock(index).above(object.path()).next().is_none())
+    };
+    if let Some(index) = cx.table_cache.recent_index(database).filter(is_outside) {
+        let id = TableId::new(database, lock(&index).free_name(route));
+        if cx.catalog().table(&id).await?.is_none() {
+            return Ok(true);
+        }
+    }
+    let index = cx.table_indexes.get(database, None).await?;
+    cx.table_cache.remember_index(database, &index);
+    Ok(is_outside(&index))
+}
+
 /// The closest table around the object that it can belong to. `plain_folders` keeps the answers of
 /// [`has_plain_folders`], which costs a call.
 async fn closest_table(
@@ -165,8 +196,11 @@ async fn closest_table(
             true
         } else if route.fixed_root {
             false
-        } else if folder.key.len() > route.root.key.len() || table.keys.is_empty() {
+        } else if folder.key.len() > route.root.key.len() {
             true
+        } else if table.keys.is_empty() {
+            // One that we made from loose files gives way to the tables in its subfolders.
+            !table.is_from_loose_files
         } else if !could_be_partition(object, &table) {
             false
         } else if let Some(&known) = plain_folders.get(&table.id) {
@@ -186,11 +220,10 @@ async fn closest_table(
 /// Whether the table's partitions start with a word, as `sales/eu/` does. If they are `sales/dt=1/` or
 /// `sales/2024/`, then `sales/archive/` is not one of them.
 async fn has_plain_folders(catalog: &dyn Catalog, table: &IndexedTable) -> Result<bool> {
-    let page = catalog.scan_partitions(&table.id, 10, None).await?;
-    if page.items.is_empty() {
-        return Ok(table.owner != Owner::Ours);
-    }
-    let mut folders = page.items.iter().filter_map(|partition| {
+    let pages = partition_pages(catalog, &table.id, 10).take(MAX_EMPTY_PAGES);
+    let mut filled = pages.try_filter(|page| future::ready(!page.is_empty()));
+    let Some(partitions) = filled.try_next().await? else { return Ok(table.owner != Owner::Ours) };
+    let mut folders = partitions.iter().filter_map(|partition| {
         Some(partition.descriptor.folder()?.below(&table.root)?.split('/').next()?.to_owned())
     });
     Ok(folders.any(|folder| !layout::starts_partitions(&folder)))

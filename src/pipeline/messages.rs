@@ -98,7 +98,7 @@ async fn run_task(cx: &Context, message: &Message) -> Disposition {
     let cx = &cx.with_own_scheduler();
     cx.scheduler.run_inline(task.clone(), Duration::ZERO);
     match cx.deadline.run(Box::pin(driver::run_inline_tasks(cx))).await {
-        Some(Ok(())) => Disposition::Done,
+        Some(Ok(_)) => Disposition::Done,
         Some(Err(error)) => Disposition::Failed(error.to_string()),
         None => Disposition::Failed(OUT_OF_TIME.to_owned()),
     }

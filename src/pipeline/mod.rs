@@ -18,12 +18,15 @@ mod table_index;
 mod writer;
 
 // The stages that read.
+mod folder;
 mod load;
 mod probe;
 mod route;
 mod sample_stream;
 
 // Work on whole tables and partitions, most of which can outlast an invocation.
+mod loose_files;
+mod naming;
 mod tasks;
 
 // The stages that write.

@@ -7,10 +7,12 @@ use crate::{
     error::{Error, ErrorKind},
     finding::{Code, Finding},
     format::{FileSchema, ReadHint},
-    layout::{PartitionRef, Route},
+    layout::{self, Named, PartitionRef, Route},
     model::{Format, ObjectEvent, S3Path, Table},
     report::{Checked, Outcome, Verdict},
 };
+
+pub(super) const NOT_DATA: &str = "not a data file, and outside every table";
 
 /// An event with its position among the invocation's events.
 #[derive(Clone)]
@@ -119,6 +121,22 @@ impl std::ops::Deref for RoutedObject {
 impl RoutedObject {
     pub fn path(&self) -> &S3Path {
         &self.event.path
+    }
+
+    /// Whether a file that cannot be read for this cause was never meant to be data. It was if it is called
+    /// `a.parquet`, or if the configuration describes its folder.
+    pub fn is_junk(&self, cause: &Finding) -> bool {
+        cause.code == Code::UNKNOWN_FORMAT
+            && !self.route.is_described()
+            && layout::named(self.path()) != Named::Data
+    }
+
+    /// The verdict on a file that makes no table and has none to join. Junk there harms no query.
+    pub fn without_table(&self, findings: Vec<Finding>) -> Decided {
+        match findings.first() {
+            Some(cause) if self.is_junk(cause) => self.ignored(format!("{NOT_DATA}. {}", cause.message)),
+            _ => self.held(findings),
+        }
     }
 }
 

@@ -11,8 +11,9 @@ use super::{
     create::create_table,
     deadline::OUT_OF_TIME,
     join::join_table,
-    load::{Snapshots, TableSnapshot, load, read_table},
-    object::{Again, Decided, SampledFile, Step, objects_of, retry_all},
+    load::{Snapshots, TableSnapshot, is_unrelated, load, read_table},
+    loose_files,
+    object::{Again, Decided, NOT_DATA, SampledFile, Step, after_error, objects_of, retry_all},
     race::{MAX_ROUNDS, back_off},
     route::Group,
     sample_stream::{SampleStream, resample},
@@ -20,12 +21,15 @@ use super::{
     table_cache::CachedTable,
     tasks::open_table,
 };
-use crate::{error::Result, hive::open_format};
+use crate::{error::Result, format::ReadHint, hive::open_format};
 
 /// Takes new objects through the stages, and returns a verdict for each.
 pub(super) async fn register_group(cx: &Context, group: &Group) -> Vec<Decided> {
     if let Some(decided) = skip_open_table(cx, group).await {
         return decided;
+    }
+    if let Some(Ok(true)) = cx.deadline.run(is_unrelated(cx, group)).await {
+        return group.objects.iter().map(|object| object.ignored(NOT_DATA)).collect();
     }
 
     // First round trip: load the table and its partitions, and fetch the samples meanwhile.
@@ -122,13 +126,24 @@ async fn round(cx: &Context, snapshots: &Snapshots, files: Vec<SampledFile>) -> 
     for (snapshot, files) in by_root.into_values() {
         tables.push(async move {
             let steps = match snapshot {
-                Some(snapshot) => join_table(cx, snapshot, files).await,
+                Some(snapshot) => join_or_add_keys(cx, snapshot, files).await,
                 None => create_table(cx, files).await,
             };
             resample_where_asked(cx, split_off_other_formats(cx, steps).await).await
         });
     }
     join_all(tables).await.into_iter().flatten().collect()
+}
+
+async fn join_or_add_keys(cx: &Context, snapshot: &TableSnapshot, files: Vec<SampledFile>) -> Vec<Step> {
+    match loose_files::add_partition_keys(cx, &snapshot.table, &snapshot.root, &files).await {
+        Ok(false) => join_table(cx, snapshot, files).await,
+        // The files were read the way that the loose files are.
+        Ok(true) => {
+            files.into_iter().map(|file| Step::Again(file, Again::Resample(ReadHint::Nothing))).collect()
+        }
+        Err(error) => after_error(files, &error),
+    }
 }
 
 async fn split_off_other_formats(cx: &Context, steps: Vec<Step>) -> Vec<Step> {

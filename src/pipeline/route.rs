@@ -51,7 +51,10 @@ pub(super) fn route(
             Err(verdict) => decided.push(*verdict),
         }
     }
-    (decided, groups.into_values().collect())
+    // New tables take their names in this order.
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by(|a, b| a.objects[0].route.root.cmp(&b.objects[0].route.root));
+    (decided, groups)
 }
 
 fn job_for(config: &Config, announced: &Announced) -> Result<(Job, Route), Box<Decided>> {

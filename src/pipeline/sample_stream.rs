@@ -16,7 +16,7 @@ use super::{
     route::{EMPTY_OBJECT, Group},
     sampler::{Fetched, Request, Sampled, Sampler},
 };
-use crate::{format::ReadHint, model::Format, plan};
+use crate::{finding::Code, format::ReadHint, model::Format, plan, report::Verdict};
 
 /// No table may take all requests or all memory, so that one whose reads stall leaves room for the others.
 const MAX_RUNNING: u64 = 256;
@@ -228,6 +228,10 @@ fn sampled_file(
 ) -> Result<SampledFile, Box<Decided>> {
     let content = match sampled {
         Sampled::Schema(schema) => Ok(schema),
+        Sampled::Unreadable(note) if note.code == Code::ARCHIVED_OBJECT => {
+            let reason = "the object is archived, and Athena skips it".to_owned();
+            return Err(object.decided(Verdict::Ignored, Some(reason), vec![note]).into());
+        }
         Sampled::Unreadable(finding) => Err(finding),
         Sampled::Empty => return Err(object.ignored(EMPTY_OBJECT).into()),
         Sampled::Gone => return Err(object.ignored(GONE).into()),

@@ -97,9 +97,10 @@ impl Sampler {
         let sampled = match self.try_infer(&mut fetched, hint).await {
             Ok(sampled) => sampled,
             Err(error) if error.kind == ErrorKind::NotFound => Sampled::Gone,
-            Err(error) if error.kind == ErrorKind::Archived => {
-                Sampled::Unreadable(Finding::new(Code::ARCHIVED_OBJECT, error.to_string()))
-            }
+            Err(error) if error.kind == ErrorKind::Archived => Sampled::Unreadable(Finding::new(
+                Code::ARCHIVED_OBJECT,
+                Code::ARCHIVED_OBJECT.meaning().cause,
+            )),
             Err(error) => Sampled::Failed(error),
         };
         let Fetched { mut memory, .. } = fetched;

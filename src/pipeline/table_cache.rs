@@ -5,10 +5,10 @@ use std::{
     time::Duration,
 };
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use tokio::time::Instant;
 
-use super::race::lock;
+use super::{race::lock, table_index::SharedIndex};
 use crate::{
     hive::{SerDe, open_format},
     layout::Route,
@@ -19,6 +19,7 @@ const MAX_ENTRIES: usize = 50_000;
 /// Say that `sales/eu/` led to the table at `sales/`. Someone may later create a table at `sales/eu/`, and
 /// reading `sales` would never show that, so such an entry expires.
 const OUTER_TABLE_LIFETIME: Duration = Duration::from_secs(300);
+const INDEX_LIFETIME: Duration = Duration::from_secs(60);
 
 /// Enough of a table to ask for it, its partitions and its files' samples all at once.
 pub(super) struct CachedTable {
@@ -32,20 +33,31 @@ pub(super) struct CachedTable {
     expires: Option<Instant>,
 }
 
-/// By database and folder.
 #[derive(Default)]
-pub(super) struct TableCache(Mutex<HashMap<(String, S3Path), Arc<CachedTable>>>);
+pub(super) struct TableCache {
+    /// By database and folder.
+    tables: Mutex<HashMap<(String, S3Path), Arc<CachedTable>>>,
+    /// By database, each with the time at which it expires.
+    indexes: Mutex<HashMap<String, (Instant, SharedIndex)>>,
+    /// Tables that were found to keep their lack of keys, although some files are in folders such as `2024/`.
+    unpartitioned: Mutex<HashSet<TableId>>,
+}
 
 impl CachedTable {
     pub fn new(id: TableId, root: S3Path, keys: Vec<Column>) -> Self {
         Self { id, root, keys, format: None, column_count: None, is_open: false, expires: None }
+    }
+
+    /// Whether the table has been read before, as opposed to guessed from a key.
+    pub fn is_remembered(&self) -> bool {
+        self.column_count.is_some()
     }
 }
 
 impl TableCache {
     /// The closest table that is remembered around the path, or else the one that its key implies.
     pub fn likely_table(&self, path: &S3Path, route: &Route) -> Arc<CachedTable> {
-        let entries = lock(&self.0);
+        let entries = lock(&self.tables);
         let below_root = std::iter::successors(path.parent(), S3Path::parent)
             .take_while(|folder| !route.fixed_root && folder.key.len() > route.root.key.len());
         let mut key = (route.source.database.clone(), S3Path::default());
@@ -71,7 +83,7 @@ impl TableCache {
             ..CachedTable::new(table.id.clone(), root.clone(), table.partition_keys.clone())
         };
         let folder = if is_outer { &route.root } else { root };
-        let mut entries = lock(&self.0);
+        let mut entries = lock(&self.tables);
         if entries.len() >= MAX_ENTRIES {
             entries.clear();
         }
@@ -79,6 +91,25 @@ impl TableCache {
     }
 
     pub fn forget(&self, id: &TableId) {
-        lock(&self.0).retain(|_, entry| entry.id != *id);
+        lock(&self.tables).retain(|_, entry| entry.id != *id);
+        lock(&self.unpartitioned).remove(id);
+    }
+
+    /// The database as an invocation saw it a short time ago.
+    pub fn recent_index(&self, database: &str) -> Option<SharedIndex> {
+        let indexes = lock(&self.indexes);
+        indexes.get(database).filter(|(expires, _)| Instant::now() < *expires).map(|(_, index)| index.clone())
+    }
+
+    pub fn remember_index(&self, database: &str, index: &SharedIndex) {
+        lock(&self.indexes).insert(database.to_owned(), (Instant::now() + INDEX_LIFETIME, index.clone()));
+    }
+
+    pub fn stays_unpartitioned(&self, id: &TableId) -> bool {
+        lock(&self.unpartitioned).contains(id)
+    }
+
+    pub fn keep_unpartitioned(&self, id: &TableId) {
+        lock(&self.unpartitioned).insert(id.clone());
     }
 }

@@ -6,16 +6,17 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use futures::TryStreamExt;
 use tokio::time::Instant;
 
 use super::race::lock;
 use crate::{
-    catalog::Catalog,
-    error::{ErrorKind, Result},
+    catalog::{Catalog, table_pages},
+    error::Result,
     finding::{Code, Finding},
     hive::open_format,
-    layout::Route,
+    layout::{self, Route},
     model::{Column, Format, S3Path, Table, TableId},
     plan::{Owner, state::InferenceState, table_layout},
 };
@@ -29,125 +30,175 @@ pub(super) struct IndexedTable {
     pub is_open: bool,
     /// Shares its location with the table that it was split from.
     pub is_split: bool,
+    /// We made it, with no partition keys, from the files that lay directly in its folder.
+    pub is_from_loose_files: bool,
+    pub is_deprecated: bool,
 }
 
+/// Holds only what the catalog has confirmed.
 #[derive(Default)]
 pub(super) struct TableIndex {
     by_root: BTreeMap<S3Path, Vec<IndexedTable>>,
-    names: HashSet<String>,
-    /// How many of the tables are ours.
-    ours: usize,
+    /// Every name, including those of views, with its table's owner.
+    names: HashMap<String, Owner>,
+    /// The roots for which this invocation is waiting for CreateTable's answer.
+    pub creating: Vec<S3Path>,
+    /// What this invocation has written, and when. A scan that was under way may have missed it.
+    written: Vec<(Instant, IndexedTable)>,
 }
 
 pub(super) type SharedIndex = Arc<Mutex<TableIndex>>;
 
-/// An index with the time at which its scan began. The lock is held during a scan, so that callers share it.
-type Scan = tokio::sync::Mutex<Option<(Instant, SharedIndex)>>;
+#[derive(Default)]
+struct Database {
+    index: SharedIndex,
+    /// When the last scan began. The lock is held during a scan, so that callers share it.
+    scanned: tokio::sync::Mutex<Option<Instant>>,
+}
 
 /// The indexes that one invocation has read, by database.
 pub(super) struct TableIndexes {
     catalog: Arc<dyn Catalog>,
-    scans: Mutex<HashMap<String, Arc<Scan>>>,
+    databases: Mutex<HashMap<String, Arc<Database>>>,
 }
 
 impl TableIndexes {
     pub fn new(catalog: Arc<dyn Catalog>) -> Self {
-        Self { catalog, scans: Mutex::default() }
+        Self { catalog, databases: Mutex::default() }
     }
 
     /// The database as it was at some time after `since`, or else at any time in this invocation.
-    pub async fn get(&self, database: &str, since: Option<Instant>) -> Result<SharedIndex> {
-        let scan = lock(&self.scans).entry(database.to_owned()).or_default().clone();
-        let mut scan = scan.lock().await;
-        if let Some((started, index)) = &*scan
-            && since.is_none_or(|since| *started > since)
-        {
-            return Ok(index.clone());
+    pub async fn get(&self, name: &str, since: Option<Instant>) -> Result<SharedIndex> {
+        let database = lock(&self.databases).entry(name.to_owned()).or_default().clone();
+        let mut scanned = database.scanned.lock().await;
+        if scanned.is_some_and(|started| since.is_none_or(|since| started > since)) {
+            return Ok(database.index.clone());
         }
-        let (started, mut index, mut cursor) = (Instant::now(), TableIndex::default(), None);
-        loop {
-            let page = match self.catalog.tables(database, cursor).await {
-                Err(error) if error.kind == ErrorKind::NotFound => break,
-                page => page?,
-            };
-            page.items.iter().for_each(|table| index.add(table));
-            cursor = page.next;
-            if cursor.is_none() {
-                break;
-            }
+        let (started, mut fresh) = (Instant::now(), TableIndex::default());
+        let mut pages = table_pages(&*self.catalog, name);
+        while let Some(tables) = pages.try_next().await? {
+            tables.iter().for_each(|table| fresh.add(table));
         }
-        Ok(scan.insert((started, Arc::new(Mutex::new(index)))).1.clone())
+        let mut index = lock(&database.index);
+        for (_, table) in index.written.iter().filter(|(time, _)| *time >= started) {
+            fresh.insert(table.clone());
+        }
+        fresh.creating = std::mem::take(&mut index.creating);
+        (*index, *scanned) = (fresh, Some(started));
+        Ok(database.index.clone())
+    }
+}
+
+impl IndexedTable {
+    fn of(table: &Table) -> Option<Self> {
+        Some(Self {
+            id: table.id.clone(),
+            root: root_of(table)?,
+            keys: table.partition_keys.clone(),
+            owner: Owner::of(table),
+            is_open: open_format(table).is_some(),
+            is_split: is_split(table),
+            is_from_loose_files: table_layout::is_from_loose_files(table),
+            is_deprecated: table_layout::deprecation(table).is_some(),
+        })
     }
 }
 
 impl TableIndex {
-    pub fn add(&mut self, table: &Table) {
-        let owner = Owner::of(table);
-        self.names.insert(table.id.name.clone());
-        self.ours += usize::from(owner == Owner::Ours);
-        if let Some(root) = root_of(table) {
-            let (id, keys) = (table.id.clone(), table.partition_keys.clone());
-            let entry = IndexedTable {
-                id,
-                root: root.clone(),
-                keys,
-                owner,
-                is_open: open_format(table).is_some(),
-                is_split: is_split(table),
-            };
-            self.by_root.entry(root).or_default().push(entry);
+    fn add(&mut self, table: &Table) {
+        match IndexedTable::of(table) {
+            Some(entry) => self.insert(entry),
+            None => drop(self.names.insert(table.id.name.clone(), Owner::of(table))),
         }
     }
 
-    /// The table at exactly this folder; of several, the one that the route names, then ours.
+    fn insert(&mut self, entry: IndexedTable) {
+        self.names.insert(entry.id.name.clone(), entry.owner);
+        let entries = self.by_root.entry(entry.root.clone()).or_default();
+        entries.retain(|other| other.id != entry.id);
+        entries.push(entry);
+    }
+
+    /// Notes a table that the catalog has just created or updated.
+    pub fn add_written(&mut self, table: &Table) {
+        if let Some(entry) = IndexedTable::of(table) {
+            self.written.push((Instant::now(), entry.clone()));
+            self.insert(entry);
+        }
+    }
+
+    /// The table in use at exactly this folder; of several, the one that the route names, then ours.
     pub fn at(&self, folder: &S3Path, route: &Route) -> Option<&IndexedTable> {
-        let entries = self.by_root.get(folder)?.iter().filter(|entry| !entry.is_split);
+        let entries = self.in_use_at(folder).filter(|entry| !entry.is_split);
         entries.min_by_key(|entry| (entry.id.name != route.name, entry.owner, &entry.id.name))
     }
 
+    fn in_use_at(&self, folder: &S3Path) -> impl Iterator<Item = &IndexedTable> + use<'_> {
+        self.by_root.get(folder).into_iter().flatten().filter(|entry| !entry.is_deprecated)
+    }
+
+    /// A Hive table at this folder that could be used again.
+    pub fn deprecated_at(&self, folder: &S3Path) -> Option<&IndexedTable> {
+        self.by_root.get(folder)?.iter().find(|entry| entry.is_deprecated && entry.is_from_loose_files)
+    }
+
+    /// The tables in use at or below the folder.
     pub fn at_or_below<'d>(&'d self, root: &'d S3Path) -> impl Iterator<Item = &'d IndexedTable> {
         self.by_root
             .range(root..)
             .take_while(|(other, _)| other.below(root).is_some())
             .flat_map(|(_, entries)| entries)
+            .filter(|entry| !entry.is_deprecated)
+    }
+
+    /// The tables in use in the folders above a path, the closest first.
+    pub fn above(&self, path: &S3Path) -> impl Iterator<Item = &IndexedTable> + use<'_> {
+        std::iter::successors(path.parent(), S3Path::parent).flat_map(|folder| self.in_use_at(&folder))
     }
 
     /// Whether the folder lies in one that engines skip below some table's location.
     pub fn hides(&self, folder: &S3Path) -> bool {
-        std::iter::successors(folder.parent(), S3Path::parent)
-            .any(|above| self.by_root.contains_key(&above) && !table_layout::is_visible_from(&above, folder))
+        self.above(folder).any(|table| !table_layout::is_visible_from(&table.root, folder))
     }
 
     pub fn free_name(&self, route: &Route) -> String {
-        route.names().find(|name| !self.names.contains(name)).unwrap_or_else(|| route.name.clone())
+        route.names().find(|name| !self.names.contains_key(name)).unwrap_or_else(|| route.name.clone())
     }
 
     /// Whether the name is in use by anything but a split at this root.
     pub fn gives_name_to_another(&self, name: &str, root: &S3Path) -> bool {
-        let mut here = self.by_root.get(root).into_iter().flatten();
-        self.names.contains(name) && !here.any(|entry| entry.is_split && entry.id.name == name)
+        self.names.contains_key(name)
+            && !self.in_use_at(root).any(|entry| entry.is_split && entry.id.name == name)
     }
 
-    pub fn allows(&self, root: &S3Path, max_tables: usize) -> Result<(), Finding> {
-        if let Some(below) = self
-            .at_or_below(root)
-            .find(|entry| entry.root != *root && table_layout::is_visible_from(root, &entry.root))
-        {
-            let fix = format!(
-                "Move the file into a folder of its own. If the two should be one table, drop {} first.",
-                below.id
-            );
-            return Err(table_layout::overlap(root, &below.root.to_string()).with_fix(fix));
-        }
-        self.has_room(max_tables)
-    }
-
-    pub fn has_room(&self, max_tables: usize) -> Result<(), Finding> {
-        let message = format!(
-            "The database already has {} tables of ours, and `max_tables` is {max_tables}.",
-            self.ours
+    /// Refuses a table that would read another's files. `sales/dt=1/` may stand beside the table
+    /// `sales/archive/`, because a word never becomes one of its partitions.
+    pub fn check_overlap(&self, route: &Route, keys: &[Column]) -> Result<(), Finding> {
+        let root = &route.root;
+        let takes_words = keys.is_empty() || route.fixed_root || route.fixed_keys;
+        let would_read = |table: &&IndexedTable| {
+            let first_folder = table.root.below(root).and_then(|rest| rest.split('/').next());
+            table.root != *root
+                && table_layout::is_visible_from(root, &table.root)
+                && (takes_words || first_folder.is_some_and(layout::starts_partitions))
+        };
+        let Some(below) = self.at_or_below(root).find(would_read) else { return Ok(()) };
+        let fix = format!(
+            "Move the file into a folder of its own. If the two should be one table, run `registrar drop {}` \
+             and give the prefix a source with `table`.",
+            below.id
         );
-        if self.ours < max_tables { Ok(()) } else { Err(Finding::new(Code::TOO_MANY_TABLES, message)) }
+        Err(table_layout::overlap(root, &below.root).with_fix(fix))
+    }
+
+    pub fn check_room(&self, max_tables: usize) -> Result<(), Finding> {
+        let ours = self.names.values().filter(|owner| **owner == Owner::Ours).count() + self.creating.len();
+        if ours < max_tables {
+            return Ok(());
+        }
+        let message =
+            format!("The database already has {ours} tables of ours, and `max_tables` is {max_tables}.");
+        Err(Finding::new(Code::TOO_MANY_TABLES, message))
     }
 }
 

@@ -4,12 +4,21 @@ use std::{cmp::Reverse, hash::Hash};
 
 use indexmap::IndexMap;
 
+use super::{
+    Owner,
+    state::{self, InferenceState},
+};
 use crate::{
     finding::{Code, Finding},
     format::{FileField, FileFormat, FileSchema, FileType, Kind},
+    hive::open_format,
     layout::{self, Route},
-    model::{Column, S3Path},
+    model::{Column, S3Path, Table},
 };
+
+/// On a table of ours that is out of use: a sentence that says why.
+pub const DEPRECATED_KEY: &str = "registrar.deprecated";
+const MAX_STRAYS: usize = 10;
 
 /// A data file at or below the new table's root.
 pub struct Sibling {
@@ -31,7 +40,11 @@ pub fn infer_table_layout(route: &Route, siblings: &[Sibling]) -> Result<TableLa
         siblings.iter().partition(|sibling| sibling.route.root == route.root);
     let key_names =
         |sibling: &Sibling| sibling.route.keys.iter().map(|key| key.name.clone()).collect::<Vec<_>>();
-    let by_keys = group_by(own.iter().copied(), |sibling| key_names(sibling));
+    let mut by_keys = group_by(own.iter().copied(), |sibling| key_names(sibling));
+    let loose = own.iter().filter(|sibling| sibling.route.keys.is_empty());
+    if by_keys.len() > 1 && are_strays(loose.map(|sibling| &sibling.path)) {
+        by_keys.retain(|names, _| !names.is_empty());
+    }
     // In a tie, the shallowest partitioning is the one that every file fits.
     let winners = by_keys
         .into_iter()
@@ -46,7 +59,7 @@ pub fn infer_table_layout(route: &Route, siblings: &[Sibling]) -> Result<TableLa
         && !route.fixed_root
         && let Some(other) = deeper.first()
     {
-        return Err(overlap(&route.root, &other.route.root.to_string()));
+        return Err(overlap(&route.root, &other.route.root));
     }
     let by_extension = group_by(voters.iter().copied(), |sibling| extension(&sibling.path));
     let beside_batch = |file: &&Sibling| {
@@ -67,7 +80,42 @@ pub fn is_visible_from(root: &S3Path, folder: &S3Path) -> bool {
     folder.below(root).is_some() && !layout::has_hidden_folder(&folder.key, root.key.len())
 }
 
-pub fn overlap(root: &S3Path, below: &str) -> Finding {
+/// Whether files that lie directly in a folder of partitions are strays, and not the table's data. A few are,
+/// however few partitions have arrived yet. DMS's full load is not.
+pub fn are_strays<'a>(loose: impl Iterator<Item = &'a S3Path>) -> bool {
+    let loose: Vec<_> = loose.collect();
+    loose.len() <= MAX_STRAYS && !loose.iter().any(|path| layout::is_dms_load(path.file_name()))
+}
+
+/// Whether we made the table, with no partition keys, from the files that lay directly in its folder.
+pub fn is_from_loose_files(table: &Table) -> bool {
+    table.partition_keys.is_empty()
+        && open_format(table).is_none()
+        && InferenceState::of(table).is_some_and(|state| !state.adopted)
+}
+
+/// Whether such a table reads `root` itself and nobody has changed its columns, so that defining it afresh
+/// loses nothing.
+pub fn may_gain_keys(table: &Table, root: &S3Path) -> bool {
+    is_from_loose_files(table)
+        && table.descriptor.folder().as_ref() == Some(root)
+        && InferenceState::of(table).is_some_and(|it| it.columns == state::fields(&table.descriptor.columns))
+}
+
+/// Why a table of ours is out of use, if it is. It gets no more files, and waits for a person to drop it.
+pub fn deprecation(table: &Table) -> Option<&str> {
+    let why = table.parameters.get(DEPRECATED_KEY)?;
+    (Owner::of(table) == Owner::Ours).then_some(why)
+}
+
+/// `None` puts the table back in use.
+pub fn set_deprecation(table: &mut Table, why: Option<&str>) {
+    table.parameters.remove(DEPRECATED_KEY);
+    table.parameters.extend(why.map(|why| (DEPRECATED_KEY.to_owned(), why.to_owned())));
+}
+
+pub fn overlap(root: &S3Path, below: &S3Path) -> Finding {
+    let below = below.to_string();
     let message =
         format!("A table at {:?} would lie above {below:?} and read its files too.", root.to_string());
     Finding::new(Code::TABLE_OVERLAP, message)
@@ -108,6 +156,11 @@ pub fn first_file_rank(schema: &FileSchema) -> (bool, bool, usize) {
     };
     let blanks = schema.fields.iter().filter(is_blank).count();
     (has_no_rows(schema), schema.findings.iter().any(|finding| finding.code == Code::HEADER_GUESSED), blanks)
+}
+
+/// Whether a table could be created from this file alone.
+pub fn can_define_a_table(schema: &FileSchema) -> bool {
+    !has_no_rows(schema) && !schema.findings.iter().any(Finding::holds)
 }
 
 /// A CSV header with nothing under it, or JSON such as `{}`.

@@ -1,8 +1,9 @@
 //! Removed objects. An event proves nothing, because a new file may have landed since. So each step lists the
 //! partition before it writes, and again afterwards.
 
-use std::{sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
+use foldhash::HashSet;
 use futures::future::join_all;
 use indexmap::IndexMap;
 
@@ -11,10 +12,10 @@ use crate::{
     error::{ErrorKind, Result},
     hive::open_format,
     message::FollowUp,
-    model::{ObjectEvent, Partition, Table, TableId},
+    model::{ObjectEvent, Partition, S3Path, Table, TableId},
     pipeline::{
         context::Context,
-        load::{TableSnapshot, load, read_partitions, read_table},
+        load::{Snapshots, TableSnapshot, is_unrelated, load, read_partitions, read_table},
         object::{Decided, RoutedObject, retry_all},
         probe::{Contents, contents},
         route::{Group, NOT_IN_A_PARTITION},
@@ -27,12 +28,27 @@ use crate::{
 
 const PARTITIONS_AT_ONCE: usize = 32;
 
-pub async fn remove_group(cx: &Context, group: &Group) -> Vec<Decided> {
-    let snapshots = match load(cx, &group.likely_table, &group.objects, None).await {
-        Ok(snapshots) => snapshots,
-        Err(error) => return retry_all(&group.objects, error),
+/// What the removals in one partition came to.
+struct Removed {
+    /// What became of the partition.
+    state: &'static str,
+    /// The objects that are there after all.
+    restored: HashSet<S3Path>,
+}
+
+/// Returns the verdicts, and the objects that exist although their events say "removed".
+pub async fn remove_group(cx: &Context, group: &Group) -> (Vec<Decided>, Vec<Arc<RoutedObject>>) {
+    let loading = async {
+        match is_unrelated(cx, group).await? {
+            true => Ok(Snapshots::default()),
+            false => load(cx, &group.likely_table, &group.objects, None).await,
+        }
     };
-    let mut decided = Vec::new();
+    let snapshots = match loading.await {
+        Ok(snapshots) => snapshots,
+        Err(error) => return (retry_all(&group.objects, error), Vec::new()),
+    };
+    let (mut decided, mut restored) = (Vec::new(), Vec::new());
     let mut by_partition = IndexMap::<_, (&TableSnapshot, Vec<_>)>::new();
     for object in &group.objects {
         if let Some(snapshot) = snapshots.get(&object.position)
@@ -46,87 +62,144 @@ pub async fn remove_group(cx: &Context, group: &Group) -> Vec<Decided> {
         }
     }
     for some in Vec::from_iter(by_partition).chunks(PARTITIONS_AT_ONCE) {
-        let checks = some.iter().map(|(_, (snapshot, objects))| after_removal(cx, snapshot, &objects[0]));
-        let states = join_all(checks.collect::<Vec<_>>()).await;
-        for ((partition_ref, (snapshot, objects)), state) in some.iter().zip(states) {
-            let verdicts = objects.iter().map(|object| match &state {
-                Ok(state) => object.ignored(format!("removed; {state}")),
-                Err(error) => object.retry(error),
-            });
-            decided.extend(verdicts.map(|verdict| verdict.in_table(&snapshot.table, Some(partition_ref))));
+        let checks = some.iter().map(|(partition_ref, (snapshot, objects))| {
+            after_removal(cx, snapshot, &partition_ref.location, objects)
+        });
+        let results = join_all(checks.collect::<Vec<_>>()).await;
+        for ((partition_ref, (snapshot, objects)), result) in some.iter().zip(results) {
+            for object in objects {
+                let verdict = match &result {
+                    Ok(removed) if removed.restored.contains(object.path()) => {
+                        restored.push(object.clone());
+                        continue;
+                    }
+                    Ok(removed) => object.ignored(format!("removed; {}", removed.state)),
+                    Err(error) => object.retry(error),
+                };
+                decided.push(verdict.in_table(&snapshot.table, Some(partition_ref)));
+            }
         }
     }
-    decided
+    (decided, restored)
 }
 
-/// Finds the partition that read the object, in this table or in another of its split. Says what became of it.
 async fn after_removal(
     cx: &Context,
     snapshot: &TableSnapshot,
+    location: &S3Path,
+    objects: &[Arc<RoutedObject>],
+) -> Result<Removed> {
+    let source = &objects[0].route.source;
+    let registered = registered_partition(cx, snapshot, &objects[0]).await?;
+    let location = registered.as_ref().and_then(|(_, it)| it.descriptor.folder()).unwrap_or(location.clone());
+    let found = contents(cx.store(), &location).await?;
+    let is_listed = |object: &&Arc<RoutedObject>| found.files.iter().any(|file| file.path == *object.path());
+    let mut restored: HashSet<_> = objects.iter().filter(is_listed).map(|it| it.path().clone()).collect();
+    let state = match registered {
+        Some((table, partition)) => mark_if_empty(cx, &table, &partition, source, found).await?,
+        None => {
+            // The listing shows only the first files, and one of these may be all that brings the partition back.
+            for object in objects {
+                if !found.is_empty && restored.is_empty() && cx.store().head(object.path()).await?.is_some() {
+                    restored.insert(object.path().clone());
+                }
+            }
+            "no partition is registered there"
+        }
+    };
+    Ok(Removed { state, restored })
+}
+
+/// The partition that read the object, in this table or in another of its split.
+async fn registered_partition<'s>(
+    cx: &Context,
+    snapshot: &'s TableSnapshot,
     object: &Arc<RoutedObject>,
-) -> Result<&'static str> {
-    let source = &*object.route.source;
+) -> Result<Option<(Cow<'s, Table>, Partition)>> {
     let partition_in = |snapshot: &TableSnapshot| {
         let partition = snapshot.partition(object)?;
         object.path().below(&partition.descriptor.folder()?).map(|_| partition.clone())
     };
     if let Some(partition) = partition_in(snapshot) {
-        return mark_if_empty(cx, &snapshot.table, &partition, source).await;
+        return Ok(Some((Cow::Borrowed(&snapshot.table), partition)));
     }
-    if source.on_conflict == ConflictRule::Split {
+    if object.route.source.on_conflict == ConflictRule::Split {
         for id in split_family(&snapshot.table) {
             let expected = CachedTable::new(id, snapshot.root.clone(), snapshot.table.partition_keys.clone());
             if let Some(sibling) = read_table(cx, &expected, std::slice::from_ref(object)).await?
                 && let Some(partition) = partition_in(&sibling)
             {
-                return mark_if_empty(cx, &sibling.table, &partition, source).await;
+                return Ok(Some((Cow::Owned(sibling.table), partition)));
             }
         }
     }
-    Ok("no partition is registered there")
+    Ok(None)
 }
 
+/// `found` is what the partition's location held just now. Says what became of the partition.
 async fn mark_if_empty(
     cx: &Context,
     table: &Table,
     partition: &Partition,
     source: &Source,
+    found: Contents,
 ) -> Result<&'static str> {
-    const MARKED: &str = "the partition is marked as empty";
+    const HAS_FILES: &str = "the partition still has files";
     if !Rules::of(table, source).may_update_partitions {
         return Ok("the table is not ours to change");
     }
-    let location = partition.descriptor.folder().unwrap_or_default();
-    let mut found = contents(cx.store(), &location).await?;
+    let earlier_mark = empty_since(partition);
+    if !found.is_empty {
+        if earlier_mark.is_some() {
+            register_again(cx, found);
+        }
+        return Ok(HAS_FILES);
+    }
     let mut marked = partition.clone();
-    if found.is_empty && !marked.parameters.contains_key(EMPTY_SINCE_KEY) {
-        marked.parameters.insert(EMPTY_SINCE_KEY.to_owned(), cx.now().to_string());
-        match cx.writer.update_partitions(&table.id, &[(partition.clone(), marked.clone())]).await.pop() {
+    marked.parameters.insert(EMPTY_SINCE_KEY.to_owned(), earlier_mark.unwrap_or(cx.now()).to_string());
+
+    // Whoever sets a mark has queued its drop first. So a thousand removals from one partition send one message.
+    let is_waiting = |since: u64| Duration::from_millis(cx.now().saturating_sub(since)) < source.delete_grace;
+    let scheduled = match source.on_delete {
+        DeleteRule::Delete if cx.scheduler.is_durable() && earlier_mark.is_some_and(is_waiting) => {
+            Scheduled::Queued
+        }
+        DeleteRule::Delete => schedule_drop(cx, table, marked.clone(), source).await?,
+        _ => Scheduled::Never,
+    };
+    if earlier_mark.is_none() {
+        match cx.writer.update_partitions(&table.id, &[(partition.clone(), marked)]).await.pop() {
             Some(Err(error)) if error.kind == ErrorKind::NotFound => return Ok("the partition is gone"),
             written => written.transpose()?,
         };
-        found = contents(cx.store(), &location).await?;
-    }
-    if !found.is_empty {
-        if marked.parameters.contains_key(EMPTY_SINCE_KEY) {
+        let found = contents(cx.store(), &partition.descriptor.folder().unwrap_or_default()).await?;
+        if !found.is_empty {
             register_again(cx, found);
+            return Ok(HAS_FILES);
         }
-        return Ok("the partition still has files");
     }
-    if source.on_delete != DeleteRule::Delete {
-        return Ok(MARKED);
-    }
-    // These columns can be taken from the table again, and could make the message too large.
-    marked
-        .descriptor
-        .columns
-        .retain(|column| column.comment.is_some() || !table.descriptor.columns.contains(column));
-    let drop = FollowUp::Drop { table: table.id.clone(), partition: marked.into() };
-    Ok(match cx.scheduler.schedule(vec![drop], Wait::Grace(source.delete_grace)).await? {
+    Ok(match scheduled {
         Scheduled::Queued => "the partition is empty, and is dropped after its grace period",
         Scheduled::Inline => "the partition was empty",
-        Scheduled::Never => MARKED,
+        Scheduled::Never => "the partition is marked as empty",
     })
+}
+
+async fn schedule_drop(
+    cx: &Context,
+    table: &Table,
+    mut marked: Partition,
+    source: &Source,
+) -> Result<Scheduled> {
+    // These columns can be taken from the table again, and could make the message too large.
+    let columns = &mut marked.descriptor.columns;
+    columns.retain(|column| column.comment.is_some() || !table.descriptor.columns.contains(column));
+    let drop = FollowUp::Drop { table: table.id.clone(), partition: marked.into() };
+    cx.scheduler.schedule(vec![drop], Wait::Grace(source.delete_grace)).await
+}
+
+fn empty_since(partition: &Partition) -> Option<u64> {
+    partition.parameters.get(EMPTY_SINCE_KEY).map(|since| since.parse().unwrap_or(0))
 }
 
 /// Drops a partition that has kept its mark and stayed empty. However far an earlier attempt got, a location
@@ -139,7 +212,7 @@ pub async fn drop_partition(cx: &Context, id: &TableId, marked: &Partition) -> R
     let current =
         read_partitions(cx.catalog(), id, std::slice::from_ref(&marked.values)).await?.remove(&marked.values);
     let is_due = |current: &Partition| {
-        current.parameters.get(EMPTY_SINCE_KEY) == marked.parameters.get(EMPTY_SINCE_KEY)
+        empty_since(current).is_some_and(|since| Some(since) <= empty_since(marked))
             && current.descriptor.location == marked.descriptor.location
             && source.on_delete == DeleteRule::Delete
             && Rules::of(&table, source).may_update_partitions
@@ -148,6 +221,11 @@ pub async fn drop_partition(cx: &Context, id: &TableId, marked: &Partition) -> R
         Some(current) if is_due(&current) && contents(cx.store(), &location).await?.is_empty => {
             cx.writer.delete_partitions(id, std::slice::from_ref(&current)).await?;
             Some(current)
+        }
+        // The message may have overtaken its mark, whose writer is not going to send another.
+        Some(current) if empty_since(&current).is_none() && cx.scheduler.is_durable() => {
+            let found = contents(cx.store(), &location).await?;
+            return mark_if_empty(cx, &table, &current, source, found).await.map(drop);
         }
         Some(_) => None,
         None => Some(marked.clone()),

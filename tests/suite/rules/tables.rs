@@ -111,7 +111,9 @@ async fn no_table_is_created_above_another() {
     let below = lake.put("lake/orders/p=1/a.json", ROW);
     lake.holds("lake/notes.json", ROW, "table-overlap").await;
     lake.process([below]).await;
-    lake.holds("lake/p=1/a.json", ROW, "table-overlap").await;
+    lake.holds("lake/notes.json", ROW, "table-overlap").await;
+    hand_made(&lake, "orders", "deep", "s3://b/v/2024/events/", &["dt"]).await;
+    lake.holds("v/2023/a.json", ROW, "table-overlap").await;
 }
 
 #[tokio::test]

@@ -9,8 +9,8 @@ use crate::{
     hive::open_format,
     layout::{self, Route},
     model::{OpenFormat, S3Path},
-    pipeline::{context::Context, object::RoutedObject, race::lock},
-    plan::{Owner, open_table},
+    pipeline::{context::Context, folder::list_up_to, object::RoutedObject, race::lock},
+    plan::{Owner, open_table, table_layout},
     store::{ListRequest, Store},
 };
 
@@ -52,13 +52,14 @@ async fn list_markers(store: &dyn Store, format: OpenFormat, root: &S3Path) -> R
         OpenFormat::Delta => ("_delta_log/", 10),
         OpenFormat::Hudi => (".hoodie/", 10),
     };
-    let listing = store.list(&root.join(folder), ListRequest::deep(limit)).await?;
+    let listing = list_up_to(store, &root.join(folder), ListRequest::deep(limit)).await?;
     let is_marker = |path: &S3Path| layout::marker(path).is_some_and(|(of, at)| of == format && at == *root);
     Ok(listing.objects.into_iter().map(|object| object.path).filter(is_marker).collect())
 }
 
 /// Data files can land before an open table's first commit, and then look like a Hive table. This takes the
-/// partitions from each table of ours that was made that way, and says whether there was one.
+/// partitions from each table of ours that was made that way, and says whether there was one. One at the root
+/// becomes the open table's entry. One further down, such as `data`, is deprecated.
 pub async fn correct_tables(
     cx: &Context,
     format: OpenFormat,
@@ -70,17 +71,21 @@ pub async fn correct_tables(
     let mistaken: Vec<_> = (lock(&index).at_or_below(&route.root))
         .filter(|table| table.owner == Owner::Ours && !table.is_open)
         .filter(|table| table.root == route.root || table.root.below(&data).is_some())
-        .map(|table| table.id.clone())
+        .map(|table| (table.id.clone(), table.root == route.root))
         .collect();
     if mistaken.is_empty() || !is_genuine(cx, format, &route.root).await? {
         return Ok(false);
     }
-    for id in mistaken {
+    for (id, is_at_root) in mistaken {
         if let Some(table) = cx.catalog().table(&id).await?
             && open_format(&table).is_none()
         {
             cx.writer.delete_all_partitions(&id).await?;
-            cx.writer.update_table(&table, &open_table::corrected(&table, format)).await?;
+            let mut corrected = open_table::corrected(&table, format);
+            let why = format!("It was made from data files of the {format} table at {}.", route.root);
+            table_layout::set_deprecation(&mut corrected, (!is_at_root).then_some(&why));
+            cx.writer.update_table(&table, &corrected).await?;
+            lock(&index).add_written(&corrected);
         }
     }
     Ok(true)

@@ -16,6 +16,7 @@ use crate::{
     model::{OpenFormat, S3Path, Table, TableId},
     pipeline::{
         context::Context,
+        naming,
         object::{Decided, RoutedObject},
         race::{lock, retry_lost_races},
         route::Group,
@@ -147,17 +148,11 @@ async fn create(
     since: Option<Instant>,
 ) -> Result<Followed> {
     let index = cx.table_indexes.get(&route.source.database, since).await?;
-    let table = {
-        let mut index = lock(&index);
-        if let Err(finding) = index.has_room(cx.config.max_tables) {
-            return Ok(Followed::Refused(finding));
-        }
-        let id = TableId::new(&route.source.database, index.free_name(route));
-        let skeleton = plan::skeleton(id, &route.root, Vec::new(), None);
-        let table = open_table::advanced(&skeleton, format, committed).unwrap_or(skeleton);
-        index.add(&table);
-        table
-    };
-    cx.writer.create_table(&table, false).await?;
-    Ok(Followed::Registered(table.into()))
+    let id = TableId::new(&route.source.database, &route.name);
+    let skeleton = plan::skeleton(id, &route.root, Vec::new(), None);
+    let mut table = open_table::advanced(&skeleton, format, committed).unwrap_or(skeleton);
+    Ok(match naming::create(cx, &mut table, &index, Some(route), false).await? {
+        Ok(()) => Followed::Registered(table.into()),
+        Err(finding) => Followed::Refused(finding),
+    })
 }

@@ -1,0 +1,149 @@
+//! Gives a new table its name, and creates it.
+//!
+//! Every process tries a folder's names in the same order: `orders`, `eu_orders`, `lake_eu_orders`. It passes
+//! over a name only when the catalog has shown that another location has it. So two processes that race for one
+//! folder ask for the same name, CreateTable refuses one of them, and the folder gets one table.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::OwnedMutexGuard;
+
+use super::{context::Context, loose_files, object::RoutedObject, race::lock, table_index::TableIndex};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    finding::Finding,
+    hive::open_format,
+    layout::Route,
+    model::{S3Path, Table},
+};
+
+/// Creates the table, under the first free name of `named_by` if that is given. The sibling of a split has its
+/// name already. The finding says why the table may not be created.
+pub(super) async fn create(
+    cx: &Context,
+    table: &mut Table,
+    index: &Mutex<TableIndex>,
+    named_by: Option<&Route>,
+    with_partition_index: bool,
+) -> Result<Result<(), Finding>> {
+    let root = named_by.map(|route| route.root.clone()).unwrap_or_default();
+    {
+        let mut index = lock(index);
+        if let Some(route) = named_by {
+            if index.at(&root, route).is_some() || index.creating.contains(&root) {
+                let why = "the folder has just been given a table";
+                return Err(Error::new(ErrorKind::AlreadyExists, "glue:CreateTable", &root, why));
+            }
+            // An open table reads only the files that its log names.
+            if open_format(table).is_none()
+                && let Err(overlap) = index.check_overlap(route, &table.partition_keys)
+            {
+                return Ok(Err(overlap));
+            }
+            table.id.name = index.free_name(route);
+        }
+        if let Err(too_many) = index.check_room(cx.config.max_tables) {
+            return Ok(Err(too_many));
+        }
+        index.creating.push(root.clone());
+    }
+    let _creating = Creating { index, root: &root };
+    // This comes first, so that no crash can leave the new table under one that is still in use.
+    if named_by.is_some() {
+        loose_files::deprecate_tables_above(cx, index, &root).await?;
+    }
+    cx.writer.create_table(table, with_partition_index).await?;
+    lock(index).add_written(table);
+    Ok(Ok(()))
+}
+
+/// Takes a root out of [`TableIndex::creating`], however the attempt ends.
+struct Creating<'a> {
+    index: &'a Mutex<TableIndex>,
+    root: &'a S3Path,
+}
+
+impl Drop for Creating<'_> {
+    fn drop(&mut self) {
+        let creating = &mut lock(self.index).creating;
+        if let Some(position) = creating.iter().position(|root| root == self.root) {
+            creating.swap_remove(position);
+        }
+    }
+}
+
+/// The groups that an invocation is working on. Where `dev/orders/` and `prod/orders/` both need a table, the
+/// second waits for the first, so that key order decides which is called `orders`, and not timing.
+///
+/// Groups start in the order of their roots and wait only for earlier ones, so they cannot deadlock.
+#[derive(Default)]
+pub(super) struct Turns(Mutex<Vec<Running>>);
+
+#[derive(Clone)]
+struct Running {
+    first: Arc<RoutedObject>,
+    /// Locked until the group ends.
+    end: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// Ends when it is dropped.
+pub(super) struct Turn {
+    _running: OwnedMutexGuard<()>,
+}
+
+impl Turns {
+    /// For the group whose first object this is.
+    pub async fn begin(&self, first: &Arc<RoutedObject>) -> Turn {
+        let end = Arc::new(tokio::sync::Mutex::new(()));
+        let turn = Turn { _running: end.clone().lock_owned().await };
+        let mut running = lock(&self.0);
+        running.retain(Running::is_unfinished);
+        running.push(Running { first: first.clone(), end });
+        turn
+    }
+
+    /// The earlier groups whose table could take one of this route's names, or lie above it.
+    fn rivals(&self, route: &Route) -> Vec<Running> {
+        let names = Vec::from_iter(route.likely_names());
+        let is_rival = |running: &&Running| {
+            let other = &running.first.route;
+            other.root < route.root
+                && other.source.database == route.source.database
+                && (route.root.below(&other.root).is_some()
+                    || other.likely_names().any(|name| names.contains(&name)))
+        };
+        lock(&self.0).iter().filter(is_rival).cloned().collect()
+    }
+}
+
+impl Running {
+    fn is_unfinished(&self) -> bool {
+        self.end.try_lock().is_err()
+    }
+}
+
+/// Returns once no earlier group can change the name that a new table for this route would get, or what lies
+/// above it. That costs no call unless there is a rival.
+pub(super) async fn wait_for_turn(cx: &Context, route: &Route) -> Result<()> {
+    let mut rivals = cx.turns.rivals(route);
+    if rivals.is_empty() {
+        return Ok(());
+    }
+    let index = cx.table_indexes.get(&route.source.database, None).await?;
+    loop {
+        let next = {
+            let index = lock(&index);
+            let needs_table = |route: &Route| index.at(&route.root, route).is_none();
+            let name = index.free_name(route);
+            rivals.iter().position(|Running { first, .. }| {
+                let other = &first.route;
+                needs_table(route)
+                    && needs_table(other)
+                    && (route.root.below(&other.root).is_some()
+                        || other.likely_names().any(|own| own == name))
+            })
+        };
+        let Some(next) = next else { return Ok(()) };
+        drop(rivals.remove(next).end.lock().await);
+    }
+}
