@@ -29,8 +29,8 @@ super::code::codes! {
         "A line does not match the log's pattern, and would be read as a row of NULLs.",
         "Remove the line, or widen the pattern.";
     UNCHECKED_PATTERN = "unchecked-pattern", Hold,
-        "The table's pattern uses syntax that cannot be checked here.",
-        "Simplify the table's pattern, or add this code to `accept`.";
+        "The log's pattern cannot be checked here, because of its syntax or because it takes too much work.",
+        "Simplify the pattern: anchor it with `^`, and keep `GREEDYDATA` for the last field. Or add this code to `accept`.";
     QUOTED_NEWLINE = "quoted-newline", Hold,
         "A quoted value holds a line break, where Athena would start a new row.",
         "Replace the line breaks inside values, or write Parquet or JSON Lines.";
@@ -46,6 +46,15 @@ super::code::codes! {
     TOTAL_ROW = "total-row", Hold,
         "The last row sums the others, so a query's sums would count everything twice.",
         "Remove the row. If it is data, add \"total-row\" to `accept`.";
+    TRAILER_ROW = "trailer-row", Hold,
+        "The file ends in a trailer or in footnotes, which would be read as rows.",
+        "Remove the lines. If they are data, set `csv.footer_lines = 0`.";
+    FOOTER_LINES = "footer-lines", Hold,
+        "The file does not have the footer that the table skips, so a row would be lost or a footer read as one.",
+        "Give every file of the table the same footer. After a change of `csv.footer_lines`, run `registrar backfill --redefine`.";
+    UNREADABLE_ESCAPE = "unreadable-escape", Hold,
+        "The file escapes with backslashes, and also has some that Athena would drop, as in `C:\\temp` or `\\n`.",
+        "Write the file with doubled quotes and no escapes; in Spark, set the option `escape` to a double quote.";
     WRONG_DELIMITER = "wrong-delimiter", Hold,
         "The file's delimiter is not the one that `csv.delimiter` names.",
         "Write the file with that delimiter, or remove `csv.delimiter` to have it detected.";
@@ -55,6 +64,15 @@ super::code::codes! {
     HEADER_GUESSED = "header-guessed", Note,
         "The values do not prove whether the first row is a header.",
         "Set `csv.header` to \"present\" or \"absent\".";
+    ESCAPE_GUESSED = "escape-guessed", Note,
+        "The rows do not prove whether their backslashes are escapes.",
+        "Set `csv.escape = '\\'` if they are, or `csv.escape = \"\"` if they are text.";
+    ROW_NAMES = "row-names", Note,
+        "The header has no name for the first column, as in files from R's `write.table`.",
+        "Nothing, if the column holds the rows' names. Otherwise name all the columns in `csv.columns`.";
+    OUTDATED_PATTERN = "outdated-pattern", Note,
+        "The table has an earlier pattern for this log, which lacks its newest fields. In S3 access logs, a quote in the user agent shifts the fields after it.",
+        "Run `registrar backfill --redefine` on the table.";
     TITLE_LINES = "title-lines", Note,
         "Lines above the table are skipped, and every file of the table must have as many.",
         "Nothing, if they are a title. Otherwise give them one value for each column.";

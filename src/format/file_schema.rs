@@ -82,12 +82,18 @@ pub struct CsvFormat {
     pub stray_quote: bool,
     /// Whether a data row holds a backslash.
     pub backslash: bool,
-    /// Whether quotes inside quoted values are written `\"`, as Spark does, so that backslash must be the escape.
+    /// Whether backslash must be the escape: inside quotes as Spark has it (`\"`), or else everywhere (`\,`).
     pub backslash_escapes: bool,
+    /// Whether every backslash could be an escape, so that the file may share a location with such files.
+    pub reads_with_escapes: bool,
+    /// `\N`, or Snowflake's `\\N`, if the file has one.
+    pub null: Option<&'static str>,
     /// Whether a line of names stands above the data.
     pub header: bool,
     /// Lines above the first data row: titles, blank lines and the header.
     pub skip_lines: u32,
+    /// Lines below the last data row, as configured.
+    pub footer_lines: u32,
     /// Whether the fields' names come from a header or the configuration. If not, they are empty.
     pub named: bool,
     /// The Java name of the configured encoding, when the text needed it.

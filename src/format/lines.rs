@@ -44,6 +44,17 @@ pub fn complete(piece: &str, is_last: bool) -> &str {
     if is_last { piece } else { &piece[..complete_length(piece.as_bytes())] }
 }
 
+/// Splits off the last `count` lines, or as many as there are.
+pub fn split_last(text: &str, count: u32) -> (&str, &str) {
+    let mut before = text;
+    for _ in 0..count.min(text.len().try_into().unwrap_or(u32::MAX)) {
+        let line = before.strip_suffix('\n').unwrap_or(before);
+        let line = line.strip_suffix('\r').unwrap_or(line);
+        before = &line[..complete_length(line.as_bytes())];
+    }
+    text.split_at(before.len())
+}
+
 /// The subject of a sentence about a line. A window has no line numbers.
 pub fn subject(line: Option<u64>) -> String {
     line.map_or_else(|| "A line late in the file".to_owned(), |line| format!("Line {line}"))

@@ -14,10 +14,12 @@ pub static TEXT_FORMATS: &[&TextFormat] = &[
     &logs::delimited::VPC_FLOW,
     &logs::ALB,
     &logs::NLB,
+    &logs::ELB,
     &logs::S3_ACCESS,
     &logs::APACHE_COMBINED,
     &logs::APACHE_COMMON,
     &logs::SYSLOG,
+    &logs::CLOUDWATCH_EXPORT,
     &csv::FORMAT,
 ];
 

@@ -8,6 +8,7 @@
 pub mod binary;
 mod chain;
 mod codec;
+mod codes;
 mod csv;
 mod digits;
 mod driver;

@@ -24,7 +24,10 @@ pub enum ReadHint {
     Csv {
         delimiter: char,
         quote: Option<char>,
+        /// Whether backslash is the escape.
+        escapes: bool,
         skip_lines: u32,
+        footer_lines: u32,
         /// The table's column names, which [`crate::schema::names::plain`] made from the header if they are ours.
         columns: Vec<String>,
     },

@@ -19,7 +19,7 @@ pub enum Kind {
     Integer,
     /// A number with a point or an exponent.
     Fraction,
-    /// Digits that must stay text: a leading zero or plus sign, or too many for 64 bits.
+    /// Digits that must stay text: a leading zero or plus sign, too many for 64 bits, or a code such as `12E3`.
     Digits,
     /// A number with a decimal comma or thousands separators.
     FormattedNumber,
@@ -79,7 +79,7 @@ fn word(value: &[u8]) -> Kind {
         }
         Some(b' ') if value.iter().all(|&byte| byte == b' ') => Kind::Blank,
         _ => match value {
-            b"-" | b"NA" | b"\\N" | b"None" | b"#N/A" => Kind::Blank,
+            b"-" | b"NA" | b"\\N" | b"\\\\N" | b"None" | b"#N/A" => Kind::Blank,
             b"Infinity" | b"-Infinity" => Kind::Fraction,
             _ => Kind::Text,
         },
@@ -117,7 +117,10 @@ fn number(value: &[u8], unsigned: &[u8]) -> Scalar {
     };
     match exponent.map(i64::from) {
         Some(exponent) if whole + fraction > 0 && whole as i64 + exponent <= MAX_EXPONENT + 1 => {
-            let kind = if stays_text { Kind::Digits } else { Kind::Fraction };
+            // A program that writes an exponent gives it a sign, or the number a point. People write `1e3`.
+            let is_code = value.len() == whole + rest.len()
+                && matches!(rest, [letter, b'0'..=b'9', ..] if whole > 1 || *letter == b'E');
+            let kind = if stays_text || is_code { Kind::Digits } else { Kind::Fraction };
             // The zero of `0.5` takes no digit of a decimal type.
             let whole = if whole == 1 && magnitude == 0 { 0 } else { whole };
             Scalar::number(kind, whole as i64 + exponent, fraction as i64 - exponent)
@@ -205,8 +208,11 @@ mod tests {
             (Blank, &["", "  ", "NULL", "null", "\\N", "N/A", "NA", "NaN", "-", "None"]),
             (Boolean, &["true", "FALSE", "True"]),
             (Integer, &["0", "-7", "9223372036854775807", "-9223372036854775808"]),
-            (Fraction, &["0.5", "-.5", "5.", "1e3", "1.5E-7", "-Infinity"]),
-            (Digits, &["007", "+1", "01.5", "9223372036854775808", "18446744073709551617"]),
+            (Fraction, &["0.5", "-.5", "5.", "1e3", "12E+3", "1.0E10", "1.5E-7", "-Infinity"]),
+            (
+                Digits,
+                &["007", "+1", "01.5", "12E3", "1E5", "45e1", "9223372036854775808", "18446744073709551617"],
+            ),
             (
                 FormattedNumber,
                 &["1,5", "-1234,56", "1,234.5", "1.234,5", "1.234.567", "1 234", "1\u{a0}234,5"],

@@ -18,6 +18,16 @@ pub struct Example {
     pub line: Option<u64>,
 }
 
+impl Example {
+    fn new(kind: Kind, value: &[u8], line: Option<u64>) -> Self {
+        Self {
+            kind,
+            value: String::from_utf8_lossy(&value[..value.len().min(EXAMPLE_BYTES)]).into_owned(),
+            line,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Values {
     /// One for each kind seen.
@@ -37,6 +47,8 @@ pub struct Values {
     /// Whether a JSON number was written as `1e-05`, and whether one as `1.5`. Ion has a type for each.
     pub has_exponent: bool,
     pub has_plain_fraction: bool,
+    /// The first fraction that would lose a zero as a number, such as `1.10`, until the column's name is known.
+    pub padded_fraction: Option<Box<Example>>,
     /// Set where JSON has objects or arrays of one type, and otherwise only `""` or `[]` for "none".
     pub containers: Option<Box<Containers>>,
 }
@@ -60,7 +72,26 @@ impl Values {
     /// Records one value, exactly as it stands in the file.
     #[inline(always)]
     pub fn observe(&mut self, value: &[u8], line: Option<u64>) -> Kind {
-        let Scalar { kind, integer, whole_digits, fraction_digits } = scalar::classify(value);
+        let scalar = scalar::classify(value);
+        if self.padded_fraction.is_none() && scalar.fraction_digits > 1 && value.ends_with(b"0") {
+            self.keep_padded(scalar.kind, value, line);
+        }
+        self.add(scalar, value, line)
+    }
+
+    /// Records what JSON writes as a number, where `12E3` cannot be a code.
+    #[inline(always)]
+    pub fn observe_number(&mut self, value: &[u8], line: Option<u64>) -> Kind {
+        let mut scalar = scalar::classify(value);
+        if scalar.kind == Kind::Digits && value.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e')) {
+            scalar.kind = Kind::Fraction;
+        }
+        self.add(scalar, value, line)
+    }
+
+    #[inline(always)]
+    fn add(&mut self, scalar: Scalar, value: &[u8], line: Option<u64>) -> Kind {
+        let Scalar { kind, integer, whole_digits, fraction_digits } = scalar;
         self.min = self.min.min(integer);
         self.max = self.max.max(integer);
         self.whole_digits = self.whole_digits.max(whole_digits);
@@ -89,8 +120,12 @@ impl Values {
             Kind::Blank => self.has_null_marker |= !value.is_empty(),
             _ => self.varies |= self.first_value().is_some(),
         }
-        let value = String::from_utf8_lossy(&value[..value.len().min(EXAMPLE_BYTES)]).into_owned();
-        self.examples.push(Example { kind, value, line });
+        self.examples.push(Example::new(kind, value, line));
+    }
+
+    #[cold]
+    fn keep_padded(&mut self, kind: Kind, value: &[u8], line: Option<u64>) {
+        self.padded_fraction = Some(Box::new(Example::new(kind, value, line)));
     }
 
     /// Adds what was seen elsewhere.
@@ -101,6 +136,7 @@ impl Values {
         self.has_exponent |= other.has_exponent;
         self.has_plain_fraction |= other.has_plain_fraction;
         self.containers = None;
+        self.padded_fraction = self.padded_fraction.take().or(other.padded_fraction);
         for example in other.examples {
             if !self.has(example.kind) {
                 self.examples.push(example);

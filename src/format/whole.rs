@@ -158,7 +158,7 @@ impl TextFile {
 }
 
 /// Notes that are as true of a copy as of its original.
-const KEPT_NOTES: [Code; 2] = [Code::HEADER_GUESSED, Code::SHORT_ROWS];
+const KEPT_NOTES: [Code; 4] = [Code::HEADER_GUESSED, Code::ESCAPE_GUESSED, Code::ROW_NAMES, Code::SHORT_ROWS];
 
 fn left_out(&Skipped { code, first_line, count }: &Skipped) -> Finding {
     let what = match code {

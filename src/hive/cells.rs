@@ -135,7 +135,10 @@ impl Cells {
                 .integer_range()
                 .is_some_and(|range| range.contains(&values.min) && range.contains(&values.max)),
             (Kind::Digits, _) => {
+                // `01.5` and `12E3` are not whole numbers to a SerDe.
+                let is_whole = |digits: &Example| digits.value.bytes().all(|byte| !b".eE".contains(&byte));
                 chosen
+                    && values.example(kind).is_some_and(is_whole)
                     && declared
                         .integer_range()
                         .is_some_and(|range| u32::from(values.whole_digits) <= range.end().ilog10())

@@ -72,8 +72,8 @@ impl SerDe {
 
 fn set_classes(descriptor: &mut StorageDescriptor, classes: Classes) {
     [descriptor.input_format, descriptor.output_format, descriptor.serde] = classes.map(str::to_owned);
-    // A count of header lines means the same to every text SerDe; nothing else does.
-    descriptor.serde_parameters.retain(|key, _| key == classes::SKIP_LINES);
+    // Counts of header and footer lines mean the same to every text SerDe; nothing else does.
+    descriptor.serde_parameters.retain(|key, _| key == classes::SKIP_LINES || key == classes::FOOTER_LINES);
 }
 
 fn set(parameters: &mut Parameters, key: &str, value: Option<impl ToString>) {
@@ -93,6 +93,7 @@ fn install_csv(csv: &CsvSerDe, parameters: &mut Parameters) {
         set(parameters, "field.delim", Some(csv.delimiter));
         set(parameters, "serialization.format", Some(csv.delimiter));
         set(parameters, "escape.delim", csv.escape);
+        set(parameters, classes::NULL_FORMAT, csv.null.as_ref());
         set(parameters, ENCODING, csv.encoding.as_ref());
     }
 }
@@ -115,10 +116,14 @@ pub fn table_parameters(file_format: &FileFormat) -> Vec<(&'static str, Option<S
         FileFormat::Log { classification, .. } => classification.clone(),
         _ => file_format.format().to_string(),
     };
-    let skip_lines = if let FileFormat::Csv(csv) = file_format { csv.skip_lines } else { 0 };
+    let (skip_lines, footer_lines) = match file_format {
+        FileFormat::Csv(csv) => (csv.skip_lines, csv.footer_lines),
+        _ => (0, 0),
+    };
     let mut parameters = vec![
         ("classification", Some(classification)),
         (classes::SKIP_LINES, (skip_lines > 0).then(|| skip_lines.to_string())),
+        (classes::FOOTER_LINES, (footer_lines > 0).then(|| footer_lines.to_string())),
         (
             INVALID_AS_NULL,
             matches!(file_format, FileFormat::Csv(_) | FileFormat::Json(_)).then(|| "true".to_owned()),
@@ -159,8 +164,17 @@ mod tests {
     #[test]
     fn an_installed_reader_reads_back_whatever_was_there_before() {
         let csv = |delimiter, quote, escape| {
-            let (skip_lines, encoding, lenient, time_formats) = (0, None, true, false);
-            SerDe::Csv(CsvSerDe { delimiter, quote, escape, skip_lines, encoding, lenient, time_formats })
+            SerDe::Csv(CsvSerDe {
+                delimiter,
+                quote,
+                escape,
+                null: None,
+                skip_lines: 0,
+                footer_lines: 0,
+                encoding: None,
+                lenient: true,
+                time_formats: false,
+            })
         };
         let mappings = [("url".to_owned(), "URL".to_owned())].into();
         let stored = format::storage_formats().next().unwrap();

@@ -37,7 +37,10 @@ pub struct CsvSerDe {
     /// Set for OpenCSVSerde; LazySimpleSerDe knows no quotes.
     pub quote: Option<char>,
     pub escape: Option<char>,
+    /// How LazySimpleSerDe expects NULL to be written, unless that is `\N`.
+    pub null: Option<String>,
     pub skip_lines: u32,
+    pub footer_lines: u32,
     pub encoding: Option<String>,
     /// Whether an empty number reads as NULL rather than failing the query.
     pub lenient: bool,
@@ -82,6 +85,10 @@ impl<'a> Settings<'a> {
         self.get(key).map_or(default, |value| value.trim().eq_ignore_ascii_case("true"))
     }
 
+    fn count(&self, key: &str) -> u32 {
+        self.get(key).and_then(|count| count.parse().ok()).unwrap_or(0)
+    }
+
     fn character(&self, key: &str) -> Option<char> {
         self.get(key)?.chars().next()
     }
@@ -100,7 +107,9 @@ impl<'a> Settings<'a> {
                 .unwrap_or('\u{1}'),
             quote: None,
             escape: self.byte("escape.delim"),
-            skip_lines: self.get(classes::SKIP_LINES).and_then(|count| count.parse().ok()).unwrap_or(0),
+            null: self.get(classes::NULL_FORMAT).filter(|null| *null != "\\N").map(str::to_owned),
+            skip_lines: self.count(classes::SKIP_LINES),
+            footer_lines: self.count(classes::FOOTER_LINES),
             encoding: self.get(ENCODING).filter(|name| !is_utf8(name)).map(str::to_owned),
             lenient: true,
             time_formats: self.get("timestamp.formats").is_some(),
@@ -113,6 +122,7 @@ impl<'a> Settings<'a> {
             quote: self.character("quoteChar").or(Some('"')),
             // The SerDe takes a double quote here to mean its default.
             escape: self.character("escapeChar").filter(|&escape| escape != '"').or(Some('\\')),
+            null: None,
             encoding: None,
             lenient: self.flag(INVALID_AS_NULL, false),
             time_formats: false,
@@ -267,9 +277,16 @@ impl SerDe {
     /// What a sampler should verify before it detects anything.
     pub fn read_hint(&self, columns: &[Column]) -> ReadHint {
         match self {
-            &Self::Csv(CsvSerDe { delimiter, quote, skip_lines, .. }) => {
+            &Self::Csv(CsvSerDe { delimiter, quote, escape, skip_lines, footer_lines, .. }) => {
                 let columns = columns.iter().map(|column| column.name.clone()).collect();
-                ReadHint::Csv { delimiter, quote, skip_lines, columns }
+                ReadHint::Csv {
+                    delimiter,
+                    quote,
+                    escapes: escape == Some('\\'),
+                    skip_lines,
+                    footer_lines,
+                    columns,
+                }
             }
             Self::Log(pattern) => ReadHint::Log(pattern.clone()),
             Self::StoredAs(stored) => ReadHint::StoredAs(stored.clone()),

@@ -95,3 +95,23 @@ def test_log_where_aws_delivers_it(lake, name, service, file):
     lake.register({f"{folder}/123456789012_{service}_eu-west-1_{file}.log.gz": packed(name)})
     [table] = lake.tables()
     assert_log_read(lake.rows(table, where="year = '2026' AND month = '01' AND day = '09'"), name)
+
+
+def test_fields_stay_aligned_and_messages_whole(lake):
+    agent = 'Mozilla/5.0 (Tablet 10" wide) B/1.0'
+    message = '{"code":200,"msg":"all good"}'
+    classic = "2026-01-09T10:00:00.1Z shop 192.0.2.7:2817 10.0.0.1:80 0.1 0.2 0.3 200 200 0 29"
+    lines = {
+        "access": S3_ACCESS.format(size=1).replace("curl/8.5 (x; y)", agent) + " eu-west-1",
+        "alb": f'{ALB} TID_1 "-" "-" "-" 10.0.0.9 - Timeout',
+        "classic": f'{classic} "GET http://a/ HTTP/1.1" "{agent}" DHE-RSA TLSv1.2',
+        "export": f"2026-01-09T10:00:00.000Z {message}",
+    }
+    lake.register({f"{table}/p=1/a.gz": gzip.compress(f"{line}\n{line}\n".encode()) for table, line in lines.items()})
+    for table, expected in {
+        "access": {"useragent": agent, "sigv": "SigV4", "sourceregion": "eu-west-1"},
+        "alb": {"ip_address": "10.0.0.9", "target_error_code": "-", "elb_error_code": "Timeout"},
+        "classic": {"user_agent": agent, "sent_bytes": 29, "ssl_protocol": "TLSv1.2"},
+        "export": {"timestamp": "2026-01-09T10:00:00.000Z", "message": message},
+    }.items():
+        lake.assert_rows([expected] * 2, table, select=", ".join(expected))

@@ -96,6 +96,11 @@ async fn fetch(catalog: &dyn Catalog, table: Table, limit: usize, with_ddl: bool
     partitions.sort_by(|a, b| a.values.cmp(&b.values));
     let partition_count = partitions.len();
     partitions.truncate(limit);
+    if with_ddl && let Some(name) = ddl::unwritable_name(&table) {
+        let name = crate::finding::quoted(name);
+        let message = format!("Hive would replace the variable in the name {name}, and has no escape for it");
+        return Err(error::Error::new(error::ErrorKind::Invalid, "write DDL for", &table.id, message));
+    }
     let ddl = if with_ddl { statements(&table, &partitions) } else { Vec::new() };
     Ok(Shown { owner: definition::owner(&table), table, partitions, partition_count, more_partitions, ddl })
 }

@@ -81,6 +81,8 @@ mod tests {
             ("grok = '%{A:a}'\ncustom_patterns = 'A'", "a name, a space and a pattern"),
             ("csv = { delimiter = '||' }", "one ASCII character"),
             ("csv = { quote = 'ab' }", "one character"),
+            ("csv = { escape = '^' }", "a backslash"),
+            ("csv = { footer_lines = 101 }", "at most 100"),
             ("csv = { columns = [] }", "a name for each"),
             ("csv = { encoding = 'utf-16' }", "windows-1252"),
             ("csv = { separator = ',' }", "delimiter"),

@@ -13,6 +13,12 @@ pub struct CsvOptions {
     /// [`Self::NEVER_QUOTED`] for `quote = ""`.
     #[serde(deserialize_with = "quote")]
     pub quote: Option<char>,
+    /// A backslash, or [`Self::NO_ESCAPE`] for `escape = ""`.
+    #[serde(deserialize_with = "escape")]
+    pub escape: Option<char>,
+    /// How many lines at the end of every file are not data. With 0, no last row is taken for a total or a trailer.
+    #[serde(deserialize_with = "footer_lines")]
+    pub footer_lines: Option<u32>,
     #[serde(deserialize_with = "columns")]
     pub columns: Option<Vec<String>>,
     #[serde(deserialize_with = "encoding")]
@@ -30,6 +36,7 @@ pub enum HeaderOption {
 
 impl CsvOptions {
     pub const NEVER_QUOTED: char = '\0';
+    pub const NO_ESCAPE: char = '\0';
 
     /// Fills what is absent from a source with a shorter prefix, or from a preset.
     pub fn or(self, inherited: &Self) -> Self {
@@ -37,6 +44,8 @@ impl CsvOptions {
             header: self.header.or(inherited.header),
             delimiter: self.delimiter.or(inherited.delimiter),
             quote: self.quote.or(inherited.quote),
+            escape: self.escape.or(inherited.escape),
+            footer_lines: self.footer_lines.or(inherited.footer_lines),
             columns: self.columns.or_else(|| inherited.columns.clone()),
             encoding: self.encoding.or_else(|| inherited.encoding.clone()),
             allow_single_column: self.allow_single_column.or(inherited.allow_single_column),
@@ -85,6 +94,25 @@ fn quote<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<char>, D::
         _ => Err(Error::custom(
             r#"a quote is one character, such as '"' or "'", or "" for files that quote nothing"#,
         )),
+    }
+}
+
+fn escape<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<char>, D::Error> {
+    match String::deserialize(deserializer)?.as_str() {
+        "" => Ok(Some(CsvOptions::NO_ESCAPE)),
+        "\\" => Ok(Some('\\')),
+        _ => Err(Error::custom(
+            r#"the escape is a backslash, written '\', or "" for files whose backslashes are text"#,
+        )),
+    }
+}
+
+fn footer_lines<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    // Hive's default limit, `hive.file.max.footer`.
+    const MAX: u32 = 100;
+    match u32::deserialize(deserializer)? {
+        count @ ..=MAX => Ok(Some(count)),
+        _ => Err(Error::custom(format!("a footer has at most {MAX} lines"))),
     }
 }
 

@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 
 use ::grok::parser::{GrokComponent, grok_split};
-use fancy_regex::Regex;
 
+use super::bounded::{BoundedRegex, TooMuchWork, WorkBudget};
 use crate::schema::{MAX_DEPTH, Type};
 
 const MAX_EXPANDED_BYTES: usize = 256 * 1024;
@@ -19,7 +19,7 @@ pub struct Grok {
     pub pattern: String,
     pub custom_patterns: String,
     pub fields: Vec<GrokField>,
-    regex: Regex,
+    regex: BoundedRegex,
 }
 
 #[derive(Debug)]
@@ -33,10 +33,10 @@ impl Grok {
     pub fn new(pattern: &str, custom_patterns: &str) -> Result<Self, String> {
         let mut expansion = Expansion { definitions: definitions(custom_patterns)?, ..Expansion::default() };
         expansion.expand(pattern, 0)?;
-        let regex = Regex::new(&expansion.regex)
+        let regex = BoundedRegex::new(&expansion.regex)
             .map_err(|error| format!("the Grok pattern is not a regular expression: {error}"))?;
         let mut fields: Vec<GrokField> = Vec::new();
-        for (group, name) in regex.capture_names().enumerate() {
+        for (group, name) in regex.group_names().enumerate() {
             let Some(name) = name else { continue };
             let made = name.strip_prefix(GROUP_PREFIX).and_then(|index| index.parse::<usize>().ok());
             let (name, ty) =
@@ -52,21 +52,26 @@ impl Grok {
     }
 
     /// Whether the pattern is found in the line, with a value of the right type in each typed field.
-    pub fn reads(&self, line: &str) -> bool {
+    pub fn reads(&self, line: &str, budget: &mut WorkBudget) -> Result<bool, TooMuchWork> {
         if self.fields.iter().all(|field| field.ty == Type::String) {
-            return self.regex.is_match(line).unwrap_or(false);
+            return self.regex.is_match(line, budget);
         }
-        self.capture(line, &mut Vec::new())
+        self.capture(line, budget, &mut Vec::new())
     }
 
     /// As [`Self::reads`], and adds the value of each field to `values`.
-    pub fn capture<'l>(&self, line: &'l str, values: &mut Vec<Option<&'l str>>) -> bool {
-        let Ok(Some(captures)) = self.regex.captures(line) else { return false };
-        self.fields.iter().all(|field| {
+    pub fn capture<'l>(
+        &self,
+        line: &'l str,
+        budget: &mut WorkBudget,
+        values: &mut Vec<Option<&'l str>>,
+    ) -> Result<bool, TooMuchWork> {
+        let Some(captures) = self.regex.captures(line, budget)? else { return Ok(false) };
+        Ok(self.fields.iter().all(|field| {
             let value = captures.get(field.group).map(|value| value.as_str());
             values.push(value);
             value.is_none_or(|value| fits(value, &field.ty))
-        })
+        }))
     }
 }
 

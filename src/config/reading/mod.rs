@@ -1,10 +1,12 @@
 //! How a source's files are read: `classifiers`, `formats`, `csv` and `json`.
 
+mod bounded;
 mod classifier;
 mod csv;
 mod grok;
 mod json_path;
 
+pub use bounded::{BoundedRegex, TooMuchWork, WorkBudget};
 pub use classifier::{Classifier, Rule};
 pub use csv::{Charset, CsvOptions, HeaderOption};
 pub use grok::{Grok, GrokField};

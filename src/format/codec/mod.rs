@@ -122,6 +122,10 @@ pub fn finding(codec: Option<Codec>, file_name: &str) -> Option<Finding> {
         let message = format!("The file is in {actual}'s own frame format, and Athena reads only Hadoop's.");
         return Some(Finding::new(Code::UNSUPPORTED_COMPRESSION, message));
     }
+    if actual == Compression::Deflate {
+        let message = "The file is compressed with deflate, which Athena's guide lists for Avro only.";
+        return Some(Finding::new(Code::UNSUPPORTED_COMPRESSION, message));
+    }
     if actual == named {
         return None;
     }

@@ -1,20 +1,17 @@
 //! Judges each row below the header, and gathers the values of those that are data.
 
 use super::{
-    numbers::label,
-    rows::{Dialect, Ending, Quoting, Row, Rows},
+    numbers::{is_foreign, label},
+    rows::{Quoting, Row},
 };
 use crate::{
     finding::{Code, Finding, quoted},
     format::{
-        Kind, Values,
+        Values,
         lines::{self, Findings},
         scanner::Pass,
     },
 };
-
-const TOTAL_LABELS: [&str; 8] =
-    ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Judgement {
@@ -23,7 +20,6 @@ pub enum Judgement {
     /// It has too many values or too few. The text adds to the message.
     Ragged(&'static str),
     UnclosedQuote,
-    Total,
 }
 
 #[derive(Default)]
@@ -33,9 +29,8 @@ pub struct Body<'l> {
     pub rows: u64,
     pub misfits: u64,
     pub findings: Findings,
-    /// The last row that is not blank, and its line.
-    pub last_row: (Vec<u8>, Option<u64>),
-    pub total_line: Option<u64>,
+    /// How many rows have too many values or too few.
+    pub irregular_rows: u64,
     pub rejects_short_rows: bool,
     /// Whether a row that ends early has lost values in its middle, or is half of a row.
     pub has_broken_short_row: bool,
@@ -101,6 +96,7 @@ impl<'l> Body<'l> {
 
     fn take_irregular(&mut self, row: &Row, line: Option<u64>, previous_width: usize) -> Judgement {
         let (width, found) = (self.columns.len(), row.cells.len());
+        self.irregular_rows += 1;
         // An unquoted line break in a value leaves two rows that have one value more than the columns between them.
         let continues = previous_width > 1 && previous_width + found == width + 1 && found != previous_width;
         let remark = if row.is_comment() && found < width {
@@ -138,12 +134,9 @@ impl<'l> Body<'l> {
                 let predicate = format!("has {found} {values} where {width} are expected{remark}");
                 lines::finding(Code::RAGGED_ROW, line, predicate).contrasting(width, found)
             }
-            Judgement::UnclosedQuote => {
+            _ => {
                 let predicate = "opens a quote that is not closed where the value ends";
                 lines::finding(Code::UNBALANCED_QUOTE, line, predicate)
-            }
-            _ => {
-                lines::finding(Code::TOTAL_ROW, line, "is a total, which queries would count as one more row")
             }
         }
     }
@@ -158,33 +151,11 @@ impl<'l> Body<'l> {
             self.unclosed_quote = Some(self.explain(Judgement::UnclosedQuote, row, line));
         }
         if row.quoting.multiline > 0 {
-            let predicate = "has a line break inside a quoted value, where Athena would start a new row";
+            let predicate = match row.quoting.quoted {
+                0 => "has an escaped line break inside a value, where Athena would start a new row",
+                _ => "has a line break inside a quoted value, where Athena would start a new row",
+            };
             self.findings.add(Code::QUOTED_NEWLINE, |code| lines::finding(code, line, predicate));
-        }
-    }
-
-    /// Looks at the last row of the file. A total has a label such as `Total`, and stands out from the other rows:
-    /// its label is the only text in its column, or it has the only gap in some column. That keeps a last customer
-    /// named Total from being taken for one.
-    pub fn check_total(&mut self, dialect: Dialect) {
-        let (text, line) = (&self.last_row.0, self.last_row.1);
-        let Some(row) = Rows::new(text, dialect, Ending::File).next() else { return };
-        let mut cells = row.cells.iter().map(|cell| cell.trim_ascii()).zip(&self.columns);
-        let Some((label, column)) = cells.find(|(cell, _)| !cell.is_empty()) else { return };
-        let word = label.strip_suffix(b":").unwrap_or(label);
-        let has_only_gap = |column: &Values| {
-            line.is_some() && column.example(Kind::Blank).is_some_and(|first| first.line == line)
-        };
-        let stands_out =
-            column.example(Kind::Text).is_some_and(|first| first.value.as_bytes().trim_ascii() == label)
-                || self.columns.iter().any(has_only_gap);
-        if stands_out
-            && self.rows > 2
-            && row.filled() > 1
-            && TOTAL_LABELS.iter().any(|total| word.eq_ignore_ascii_case(total.as_bytes()))
-        {
-            self.total_line = line;
-            self.findings.0.push(self.explain(Judgement::Total, &row, line));
         }
     }
 
@@ -194,7 +165,7 @@ impl<'l> Body<'l> {
         b"\t\x01".contains(&delimiter) && needed == 0 && stray > quoted
     }
 
-    pub fn misuses_quotes(&self) -> bool {
+    fn misuses_quotes(&self) -> bool {
         self.quoting.unclosed > 0 || (self.quoting.stray > 0 && self.quoting.quoted > 0)
     }
 
@@ -233,13 +204,4 @@ fn observe(columns: &mut [Values], cells: &[&[u8]], line: Option<u64>) {
     for (column, cell) in columns.iter_mut().zip(cells) {
         column.observe(cell, line);
     }
-}
-
-/// Text among numbers, or a number among text.
-fn is_foreign(kind: Kind, column: &Values) -> bool {
-    let mut kinds =
-        column.examples.iter().map(|example| example.kind).filter(|&kind| kind != Kind::Blank).peekable();
-    kind != Kind::Blank
-        && kinds.peek().is_some()
-        && kinds.all(|other| (other == Kind::Text) != (kind == Kind::Text))
 }

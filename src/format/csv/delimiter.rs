@@ -1,6 +1,10 @@
 //! Finds the delimiter of a file, or confirms the one that is expected.
 
-use super::{rows::Ending, survey::Survey};
+use super::{
+    rows::{Ending, Row},
+    survey::Survey,
+};
+use crate::format::{Kind, scalar};
 
 /// Each with how likely it is to be a delimiter where it divides the lines evenly.
 const CANDIDATES: [(u8, f64); 6] =
@@ -17,6 +21,8 @@ pub struct Search<'a> {
     pub ending: Ending,
     /// As configured, where `Some(None)` is no quoting.
     pub quote: Option<Option<u8>>,
+    /// As configured.
+    pub escapes: Option<bool>,
     pub expected: Option<u8>,
     /// Whether the name or the configuration says that the file is delimited text.
     pub announced: bool,
@@ -26,7 +32,7 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn survey(&self, delimiter: u8) -> Survey<'a> {
-        Survey::new(self.text, self.ending, delimiter, self.quote)
+        Survey::new(self.text, self.ending, delimiter, self.quote, self.escapes)
     }
 
     /// `None` when nothing divides the lines into columns.
@@ -53,7 +59,33 @@ impl<'a> Search<'a> {
                 best = rate(delimiter, prior, presumed).filter(|rival| rival.0 > to_beat).or(best);
             }
         }
-        best.map(|best| best.1)
+        let (_, best) = best?;
+        Some(self.around_lists(&best).filter(admits).unwrap_or(best))
+    }
+
+    /// The survey under another delimiter, if the winner only separates the items of lists in its cells. In
+    /// `1,north,a|b|c|d|e` the pipe makes more columns, and as evenly, but it leaves `1,north,a` in one of them.
+    fn around_lists(&self, winner: &Survey) -> Option<Survey<'a>> {
+        let inner = winner.dialect.delimiter;
+        if Some(inner) == self.expected || !b",;|".contains(&inner) {
+            return None;
+        }
+        let first_row = winner.rows.first()?;
+        let is_in_first_row = |outer: &u8| first_row.cells.iter().any(|cell| cell.contains(outer));
+        b",;|\t".iter().filter(|outer| **outer != inner && is_in_first_row(outer)).find_map(|&outer| {
+            let survey = self.survey(outer);
+            let has_lists = survey.width > 2
+                && survey.regularity() == 1.0
+                && survey.rows.iter().all(|row| row.cells.iter().any(|cell| !cell.contains(&inner)))
+                && survey.cells().all(|cell| is_list(cell, inner));
+            // Among words alone both readings give lists, and then commas are the likelier delimiter.
+            let is_usual = outer == b',' && inner == b'|';
+            let is_left_over = |cell: &[u8]| {
+                cell.contains(&outer) && !is_one_phrase(cell) && (is_usual || !is_list(cell, outer))
+            };
+            (has_lists && winner.rows.iter().all(|row| row.cells.iter().any(|cell| is_left_over(cell))))
+                .then_some(survey)
+        })
     }
 
     /// From 0 to 1, where 0 rules the delimiter out.
@@ -63,7 +95,7 @@ impl<'a> Search<'a> {
         // A character that only ever ends the line, as in source code, divides nothing.
         let divides = survey.regular_rows().any(|row| row.extent() > 1);
         let plausible = match dialect.delimiter {
-            _ if *width < 2 => false,
+            _ if *width < 2 || cuts_json(survey) => false,
             delimiter if Some(delimiter) == self.expected => regularity >= 0.25,
             b' ' => regularity >= 0.6 && !is_phrases(survey, presumed),
             b'^' | b'~' | b'#' | b':' => {
@@ -87,6 +119,29 @@ impl<'a> Search<'a> {
     }
 }
 
+/// Whether the items between these separators are all words or all numbers.
+fn is_list(cell: &[u8], separator: u8) -> bool {
+    let kinds = || cell.split(|&byte| byte == separator).map(|item| scalar::classify(item.trim_ascii()).kind);
+    kinds().all(|kind| kind != Kind::Text) || kinds().all(|kind| matches!(kind, Kind::Text | Kind::Blank))
+}
+
+/// `2,5` or `Doe, J`.
+fn is_one_phrase(cell: &[u8]) -> bool {
+    scalar::classify(cell).kind == Kind::FormattedNumber
+        || cell.windows(2).any(|pair| pair == b", " || pair == b"; ")
+}
+
+/// Whether the rows are log lines such as `INFO {"code":200,"msg":"ok"}`, cut inside their JSON.
+fn cuts_json(survey: &Survey) -> bool {
+    let opens = |cell: &&[u8]| {
+        let start = memchr::memmem::find(cell, b"{\"");
+        start.is_some_and(|start| !cell[start..].contains(&b'}'))
+    };
+    let is_cut = |row: &&Row| row.quoting.stray > 0 && row.cells.iter().any(opens);
+    survey.rows.first().is_some_and(|row| row.quoting.stray > 0)
+        && survey.rows.iter().filter(is_cut).count() * 2 > survey.rows.len()
+}
+
 /// Whether the spaces only separate words: of names, sentences or log messages, or a date from its time. The less
 /// regular the rows are, the more of their cells must be numbers or dates for them to count as columns.
 fn is_phrases(survey: &Survey, presumed: bool) -> bool {
@@ -97,6 +152,7 @@ fn is_phrases(survey: &Survey, presumed: bool) -> bool {
     let headed = survey.rows.iter().take(1).all(|row| row.cells.len() > 1);
     let is_clock = |cell: &&[u8]| matches!(cell, [_, b':', ..] | [_, _, b':', ..]);
     match survey.width {
+        _ if survey.has_row_names => false,
         _ if regular < 2 => true,
         2 if survey.regular_rows().all(|row| row.cells.get(1).is_some_and(is_clock)) => true,
         _ if quoted && regular * 10 >= table * 8 => false,

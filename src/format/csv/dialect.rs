@@ -42,6 +42,7 @@ pub fn settle<'a>(
         text: head,
         ending: if text.whole { Ending::File } else { Ending::Sample },
         quote: options.quote.map(ascii).or(table_quote.filter(|quote| !b"\"'".contains(quote)).map(Some)),
+        escapes: options.escape.map(|escape| escape != CsvOptions::NO_ESCAPE),
         expected: stated.or(table_delimiter).or(text.name.delimiter()),
         announced,
         presumed: announced || table_delimiter.is_some() || !table_columns.is_empty(),

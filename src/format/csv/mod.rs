@@ -1,11 +1,14 @@
 //! Delimited text: its dialect, what stands above the data, and the rows.
 //!
 //! Detection works on a survey of the first rows: `dialect` picks the delimiter and the quote, and `top` finds
-//! the header. `layout` then scans every row, and `body` judges each.
+//! the header. `layout` then scans every row: `body` judges each, `footer` finds where the data ends, and
+//! `values` undoes the escapes for a copy.
 
+mod backslashes;
 mod body;
 mod delimiter;
 mod dialect;
+mod footer;
 mod header;
 mod layout;
 mod numbers;
@@ -17,7 +20,8 @@ mod values;
 mod window;
 
 pub use layout::CsvLayout;
-use rows::Row;
+use layout::Escapes;
+use rows::{Dialect, Row};
 use survey::{Comments, Survey};
 
 use super::{
@@ -37,6 +41,9 @@ pub static FORMAT: TextFormat = TextFormat {
     detect_with,
     ..TextFormat::new("csv", |input| detect(input, &input.options.csv))
 };
+
+/// The name of the column that R leaves without one.
+const ROW_NAMES: &str = "row_names";
 
 /// A classifier applies only to files that have its delimiter.
 fn detect_with(input: &Input, rule: &Rule) -> Attempt {
@@ -64,7 +71,11 @@ fn detect(&Input { text, hint, .. }: &Input, options: &CsvOptions) -> Attempt {
         _ => (&[][..], None),
     };
     let expected = top::Expected {
-        header: options.header.unwrap_or(HeaderOption::Auto),
+        header: options.header.unwrap_or(if survey.has_row_names {
+            HeaderOption::Present
+        } else {
+            HeaderOption::Auto
+        }),
         columns: options.columns.as_deref().unwrap_or(table_columns),
         skip_lines: table_skip.map(|lines| lines.saturating_sub(comments.lines)),
     };
@@ -101,10 +112,30 @@ fn detect(&Input { text, hint, .. }: &Input, options: &CsvOptions) -> Attempt {
     }
     if let Some(names) = &options.columns {
         layout.names.clone_from(names);
+    } else if let (true, 0, Some(name)) = (survey.has_row_names, top.first, layout.names.first_mut()) {
+        ROW_NAMES.clone_into(name);
+        let predicate =
+            format!("has one name too few, as R writes it, so the first column is called `{ROW_NAMES}`");
+        findings.push(lines::finding(Code::ROW_NAMES, Some(first_line), predicate));
     }
-    if *hint == ReadHint::Nothing {
-        layout.mostly_numbers = numbers::mostly_numbers(&survey.rows[top.first + usize::from(top.header)..]);
-    }
+    layout.escapes = match survey.dialect {
+        _ if options.escape.is_some() => Escapes::Configured,
+        dialect if dialect.escapes_everywhere() => {
+            let quote = (options.quote != Some(CsvOptions::NEVER_QUOTED)).then_some(b'"');
+            Escapes::OnTrial { otherwise: Dialect::new(dialect.delimiter, quote), irregular_rows: u64::MAX }
+        }
+        dialect if dialect.backslash_escapes => Escapes::Settled,
+        _ => Escapes::Untried,
+    };
+    layout.table_escapes = matches!(hint, ReadHint::Csv { escapes: true, .. });
+    layout.footer_lines = match hint {
+        &ReadHint::Csv { footer_lines: footer_lines @ 1.., .. } => {
+            options.footer_lines.or(Some(footer_lines))
+        }
+        _ => options.footer_lines,
+    };
+    let data = &survey.rows[top.first + usize::from(top.header)..];
+    layout.first_values = numbers::first_values(data, *hint == ReadHint::Nothing);
     layout.findings = findings;
     scan_sample(layout, text).map(Some)
 }

@@ -42,7 +42,8 @@ pub fn shown(delimiter: u8) -> String {
 pub struct Dialect {
     pub delimiter: u8,
     pub quote: Option<u8>,
-    /// Whether a quote inside a quoted value is written `\"`, as Spark does, rather than doubled.
+    /// Whether a quote inside a quoted value is written `\"`, as Spark does, rather than doubled. Without a quote
+    /// character, a backslash protects whatever follows it in any cell.
     pub backslash_escapes: bool,
     /// Whether runs of the delimiter count as one, as in columns aligned with spaces.
     pub aligned: bool,
@@ -51,6 +52,21 @@ pub struct Dialect {
 impl Dialect {
     pub fn new(delimiter: u8, quote: Option<u8>) -> Self {
         Self { delimiter, quote, backslash_escapes: false, aligned: false }
+    }
+
+    pub fn escaped_everywhere(self) -> Self {
+        Self { quote: None, backslash_escapes: true, ..self }
+    }
+
+    pub fn escapes_everywhere(self) -> bool {
+        self.backslash_escapes && self.quote.is_none()
+    }
+
+    /// Where a cell stands in the text that it was split from, and whether it was in quotes.
+    #[inline]
+    pub fn locate(self, cell: &[u8], text: &[u8]) -> (std::ops::Range<usize>, bool) {
+        let start = cell.as_ptr().addr() - text.as_ptr().addr();
+        (start..start + cell.len(), start > 0 && Some(text[start - 1]) == self.quote)
     }
 }
 
@@ -137,7 +153,8 @@ enum Closing {
 
 impl<'a> Rows<'a> {
     pub fn new(text: &'a [u8], dialect: Dialect, ending: Ending) -> Self {
-        let stops = Stops::new(text, [dialect.delimiter, b'\n', b'\r', dialect.quote.unwrap_or(b'\n')]);
+        let special = dialect.quote.unwrap_or(if dialect.backslash_escapes { b'\\' } else { b'\n' });
+        let stops = Stops::new(text, [dialect.delimiter, b'\n', b'\r', special]);
         Self { text, at: 0, stops, lines: 0, dialect, ending }
     }
 
@@ -200,6 +217,9 @@ impl<'a> Rows<'a> {
         quote: u8,
         row: &mut Row<'a>,
     ) -> Option<usize> {
+        if self.dialect.quote.is_none() {
+            return self.take_escaped_cell(start, first_quote, row);
+        }
         // Nearly every one is a whole value in quotes, with no quote or line end inside.
         if first_quote == start && !self.dialect.backslash_escapes {
             let (mut close, mut needed) = (self.stops.take(), false);
@@ -218,6 +238,26 @@ impl<'a> Rows<'a> {
         let rest = self.take_awkward_cell(&self.text[start..], quote, row)?;
         self.stops.seek(self.text.len() - rest.len());
         Some(self.stops.take())
+    }
+
+    /// The same for a cell with a backslash at `at`, in a file that escapes instead of quoting.
+    fn take_escaped_cell(&mut self, start: usize, mut at: usize, row: &mut Row<'a>) -> Option<usize> {
+        let text = self.text;
+        while text.get(at) == Some(&b'\\') {
+            // Redshift escapes the CR and the LF of a line end each on its own.
+            if let Some(b'\n' | b'\r') = text.get(at + 1) {
+                row.quoting.multiline += 1;
+                self.lines += u64::from(lines::end_length(&text[at + 1..]) == 1);
+            }
+            self.stops.seek(at + 2);
+            at = self.stops.take();
+        }
+        if at == text.len() && self.ending != Ending::File {
+            return None;
+        }
+        row.may_have_escapes = true;
+        row.push(&text[start..at]);
+        Some(at)
     }
 
     /// Returns what follows the cell that `text` starts with.

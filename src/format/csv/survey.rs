@@ -1,6 +1,9 @@
 //! How well the first rows of a file read under one delimiter.
 
-use super::rows::{Dialect, Ending, Quoting, Row, Rows, is_filled};
+use super::{
+    backslashes::Backslashes,
+    rows::{Dialect, Ending, Quoting, Row, Rows, is_filled},
+};
 use crate::format::{Kind, lines, scalar};
 
 const MAX_ROWS: usize = 120;
@@ -15,6 +18,8 @@ pub struct Survey<'a> {
     /// The usual number of cells; 1 if no row has more.
     pub width: usize,
     pub quoting: Quoting,
+    /// Whether the header lacks a name for the first column. It has been given an empty one.
+    pub has_row_names: bool,
 }
 
 /// The lines at the start that begin with `#`, up to the last of them, which may be the header.
@@ -42,20 +47,24 @@ impl Comments {
 }
 
 impl<'a> Survey<'a> {
-    /// With `quote` absent, takes whichever of `"` and `'` the rows use.
-    pub fn new(text: &'a [u8], ending: Ending, delimiter: u8, quote: Option<Option<u8>>) -> Self {
+    /// With `quote` absent, takes whichever of `"` and `'` the rows use. With `escapes` absent, backslash is the
+    /// escape only if the rows prove it.
+    pub fn new(
+        text: &'a [u8],
+        ending: Ending,
+        delimiter: u8,
+        quote: Option<Option<u8>>,
+        escapes: Option<bool>,
+    ) -> Self {
+        let under = |dialect| Self::under(text, ending, dialect);
         let survey = |quote| {
             let dialect = Dialect::new(delimiter, quote);
-            let plain = Self::under(text, ending, dialect);
-            if plain.quoting.stray > 0 && plain.cells().any(|cell| cell.contains(&b'\\')) {
-                let escaped = Self::under(text, ending, Dialect { backslash_escapes: true, ..dialect });
-                if escaped.quoting.stray == 0 {
-                    return escaped;
-                }
+            let plain = under(dialect);
+            if let Some(escaped) = plain.with_escapes(text, ending, escapes) {
+                return escaped;
             }
-            let has_gaps = delimiter == b' '
-                && plain.rows.iter().any(|row| row.cells.iter().any(|cell| cell.is_empty()));
-            let aligned = has_gaps.then(|| Self::under(text, ending, Dialect { aligned: true, ..dialect }));
+            let has_gaps = delimiter == b' ' && !plain.has_row_names && plain.cells().any(<[u8]>::is_empty);
+            let aligned = has_gaps.then(|| under(Dialect { aligned: true, ..dialect }));
             aligned.filter(|aligned| aligned.regularity() >= plain.regularity()).unwrap_or(plain)
         };
         if let Some(quote) = quote {
@@ -73,6 +82,27 @@ impl<'a> Survey<'a> {
         if is_habit && reads_better { single } else { double }
     }
 
+    /// The same rows with backslash as the escape, if that is `configured` or reads them better.
+    fn with_escapes(&self, text: &'a [u8], ending: Ending, configured: Option<bool>) -> Option<Self> {
+        let mut backslashes = Backslashes::default();
+        self.rows.iter().for_each(|row| backslashes.add(&text[row.offset..row.end], self.dialect.delimiter));
+        let in_quotes = || Self::under(text, ending, Dialect { backslash_escapes: true, ..self.dialect });
+        let everywhere = || Self::under(text, ending, self.dialect.escaped_everywhere());
+        match configured {
+            Some(false) => None,
+            Some(true) => {
+                Some(in_quotes()).filter(|survey| survey.quoting.quoted > 0).or_else(|| Some(everywhere()))
+            }
+            None if self.quoting.stray > 0 && backslashes.may_escape_quotes() => {
+                Some(in_quotes()).filter(|survey| survey.quoting.stray == 0)
+            }
+            None if self.quoting.quoted == 0 && backslashes.may_be_escapes() => {
+                Some(everywhere()).filter(|survey| survey.regularity() > self.regularity())
+            }
+            None => None,
+        }
+    }
+
     fn under(text: &'a [u8], ending: Ending, dialect: Dialect) -> Self {
         let (mut rows, mut quoting) = (Vec::new(), Quoting::default());
         let (mut source, mut row) = (Rows::new(text, dialect, ending), Row::default());
@@ -85,14 +115,18 @@ impl<'a> Survey<'a> {
                 rows.push(row.clone());
             }
         }
+        let has_row_names = has_row_names(&rows, dialect.delimiter);
+        if has_row_names {
+            rows[0].cells.insert(0, b"");
+        }
         let mut widths: Vec<_> = rows.iter().map(|row| row.cells.len()).filter(|&width| width > 1).collect();
         let first = widths.first().copied();
         widths.sort_unstable();
         let usual = widths.chunk_by(|a, b| a == b).max_by_key(|same| (same.len(), Some(same[0]) == first));
-        Self { dialect, width: usual.map_or(1, |same| same[0]), rows, quoting }
+        Self { dialect, width: usual.map_or(1, |same| same[0]), rows, quoting, has_row_names }
     }
 
-    fn cells(&self) -> impl Iterator<Item = &'a [u8]> {
+    pub fn cells(&self) -> impl Iterator<Item = &'a [u8]> {
         self.rows.iter().flat_map(|row| row.cells.iter().copied())
     }
 
@@ -146,6 +180,35 @@ impl<'a> Survey<'a> {
         let cells = || self.regular_rows().flat_map(|row| &row.cells);
         cells().filter(typed).count() as f64 / cells().count().max(1) as f64
     }
+}
+
+/// Whether these rows are as R's `write.table` writes them: each starts with a name of its own, and the header has
+/// no cell above those. R quotes the header and the names; where that is turned off, the names must count up or be
+/// words beside numbers, and the delimiter must not be one that a stray value could have brought in.
+fn has_row_names(rows: &[Row], delimiter: u8) -> bool {
+    let [header, below @ ..] = rows else { return false };
+    let kind = |cell: &[u8]| scalar::classify(cell).kind;
+    let is_shifted = !below.is_empty()
+        && below.iter().all(|row| row.cells.len() == header.cells.len() + 1 && is_filled(row.cells[0]))
+        && below.iter().any(|row| row.extent() == row.cells.len())
+        && header.cells.iter().all(|cell| kind(cell) == Kind::Text);
+    let are_distinct = || {
+        below
+            .iter()
+            .enumerate()
+            .all(|(at, row)| below[..at].iter().all(|other| other.cells[0] != row.cells[0]))
+    };
+    let is_quoted =
+        header.quoting.quoted == header.cells.len() && below.iter().all(|row| row.quoting.quoted > 0);
+    let counts_up =
+        || below.iter().zip(1..).all(|(row, number)| scalar::classify(row.cells[0]).integer == number);
+    let is_matrix = || {
+        below
+            .iter()
+            .all(|row| row.cells.iter().enumerate().all(|(at, cell)| (at == 0) == (kind(cell) == Kind::Text)))
+    };
+    let may_be_unquoted = b" \t".contains(&delimiter) && header.cells.len() > 1 && below.len() > 1;
+    is_shifted && are_distinct() && (is_quoted || (may_be_unquoted && (counts_up() || is_matrix())))
 }
 
 /// From 0 to 1: how much a cell looks as if another delimiter should have divided it.

@@ -101,7 +101,7 @@ impl Node {
             }
             _ => {
                 let number = jiter.known_number_bytes(peek)?;
-                if self.scalars.observe(number, line) == Kind::Fraction {
+                if self.scalars.observe_number(number, line) == Kind::Fraction {
                     let has_exponent = number.iter().any(|byte| matches!(byte, b'e' | b'E'));
                     self.scalars.has_exponent |= has_exponent;
                     self.scalars.has_plain_fraction |= !has_exponent;

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use fancy_regex::Regex;
-
 use super::layout::Matcher;
-use crate::{config::reading::Grok, format::LinePattern};
+use crate::{
+    config::reading::{BoundedRegex, Grok},
+    format::LinePattern,
+};
 
 /// Compiling costs more than checking a small file, so the latest patterns are kept.
 const KEPT: usize = 32;
@@ -18,9 +19,8 @@ pub fn compile(pattern: &LinePattern) -> Matcher {
     }
     let compiled = match pattern {
         // `RegexSerDe` matches the whole line, with a dot that matches anything.
-        LinePattern::Regex(source) => Regex::new(&format!("(?s)^(?:{source})$"))
-            .map(|regex| Matcher::Regex { source: source.clone(), regex: Arc::new(regex) })
-            .map_err(|error| error.to_string()),
+        LinePattern::Regex(source) => BoundedRegex::new(&format!("(?s)^(?:{source})$"))
+            .map(|regex| Matcher::Regex { source: source.clone(), regex: Arc::new(regex) }),
         LinePattern::Grok { pattern, custom_patterns } => {
             Grok::new(pattern, custom_patterns).map(|grok| Matcher::Grok(Arc::new(grok)))
         }

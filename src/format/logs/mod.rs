@@ -10,12 +10,15 @@ use std::sync::Arc;
 use layout::{LogLayout, Matcher};
 
 use super::{
-    LinePattern,
+    LinePattern, ReadHint, lines,
     reading::Stop,
-    scanner::{Attempt, Detected, TextFormat, scan_sample},
+    scanner::{Attempt, Detected, Input, TextFormat, scan_sample},
     text::Text,
 };
-use crate::config::reading::{Classifier, Grok, Rule};
+use crate::{
+    config::reading::{Classifier, Grok, Rule},
+    finding::{Code, Finding},
+};
 
 /// A built-in pattern claims a file when it matches at least this share of the lines.
 const MOST: f64 = 0.5;
@@ -24,21 +27,32 @@ const TABLE: &str = "table";
 
 macro_rules! standard_log {
     ($name:literal) => {
-        TextFormat::new($name, |input| built_in(input.text, $name))
+        TextFormat::new($name, |input| built_in(input, $name))
     };
 }
 
 pub static ALB: TextFormat = standard_log!("alb");
 pub static NLB: TextFormat = standard_log!("nlb");
+pub static ELB: TextFormat = standard_log!("elb");
 pub static S3_ACCESS: TextFormat = standard_log!("s3-access");
 pub static APACHE_COMBINED: TextFormat = standard_log!("apache-combined");
 pub static APACHE_COMMON: TextFormat = standard_log!("apache-common");
 pub static SYSLOG: TextFormat = standard_log!("syslog");
+pub static CLOUDWATCH_EXPORT: TextFormat = standard_log!("cloudwatch-export");
 
-fn built_in(text: &Text, name: &str) -> Attempt {
+fn built_in(&Input { text, options, hint, .. }: &Input, name: &str) -> Attempt {
+    // Someone chose to read these lines as values between spaces.
+    if matches!(hint, ReadHint::Csv { delimiter: ' ', .. }) {
+        return Ok(None);
+    }
     for log in standard::LOGS.iter().filter(|log| log.name == name && log.could_start(&text.head)) {
-        let detected = scan(text, log.name, Matcher::Standard(log))?;
-        if detected.summary.certainty >= MOST {
+        // A time and then anything would also match delimited text that starts with a time.
+        if log.has_multiline_messages && (text.name.is_csv() || options.csv.delimiter.is_some()) {
+            continue;
+        }
+        let detected = scan(text, LogLayout::new(log.name, Matcher::Standard(log)))?;
+        let starts_right = || lines::each(&text.head).next().is_some_and(|line| log.is_match(line));
+        if if log.has_multiline_messages { starts_right() } else { detected.summary.certainty >= MOST } {
             return Ok(Some(detected));
         }
     }
@@ -46,7 +60,7 @@ fn built_in(text: &Text, name: &str) -> Attempt {
 }
 
 pub fn grok(text: &Text, grok: &Arc<Grok>, classification: &str) -> Result<Detected, Stop> {
-    scan(text, classification, Matcher::Grok(grok.clone()))
+    scan(text, LogLayout::new(classification, Matcher::Grok(grok.clone())))
 }
 
 /// Checks the lines against a table's pattern, and names the classifier that the pattern came from.
@@ -58,7 +72,17 @@ pub fn verify(
     match pattern {
         LinePattern::Regex(regex) => {
             if let Some(log) = standard::LOGS.iter().find(|log| log.pattern() == regex) {
-                return Ok((log.name.to_owned(), scan(text, log.name, Matcher::Standard(log))?));
+                return Ok((
+                    log.name.to_owned(),
+                    scan(text, LogLayout::new(log.name, Matcher::Standard(log)))?,
+                ));
+            }
+            if let Some(&(name, _)) = standard::EARLIER_PATTERNS.iter().find(|(_, earlier)| earlier == regex)
+            {
+                let mut layout = LogLayout::new(name, foreign::compile(pattern));
+                let message = format!("The table reads {name} logs with the pattern of an earlier release.");
+                layout.note = Some(Finding::new(Code::OUTDATED_PATTERN, message));
+                return Ok((name.to_owned(), scan(text, layout)?));
             }
         }
         LinePattern::Grok { pattern, custom_patterns } => {
@@ -71,10 +95,10 @@ pub fn verify(
             }
         }
     }
-    Ok((TABLE.to_owned(), scan(text, "log", foreign::compile(pattern))?))
+    Ok((TABLE.to_owned(), scan(text, LogLayout::new("log", foreign::compile(pattern)))?))
 }
 
-fn scan(text: &Text, classification: &str, matcher: Matcher) -> Result<Detected, Stop> {
+fn scan(text: &Text, layout: LogLayout) -> Result<Detected, Stop> {
     text.head_lines()?;
-    scan_sample(LogLayout::new(classification, matcher), text)
+    scan_sample(layout, text)
 }

@@ -13,6 +13,10 @@ use crate::{format::lines, schema::Type};
 type Field = (&'static str, &'static str);
 
 const WORD: &str = "([^ ]+)";
+/// Cannot be the end of a quoted value.
+const BARE_WORD: &str = r#"([^ "]+)"#;
+const WORD_IN_ANY_QUOTING: &str = r#""?([^ "]+)"?"#;
+const UNKNOWN_FIELDS: &str = "(?: .*)?";
 const QUOTED: &str = r#""([^"]*)""#;
 /// Clients put quotes of their own into these.
 const FREE_TEXT: &str = r#"(?:"(.*?)"|-)"#;
@@ -32,6 +36,11 @@ pub struct Log {
     required: &'static [&'static [Field]],
     /// Fields that were added over the years. With `Some`, unknown ones may follow them.
     later: Option<&'static [Field]>,
+    /// Whether unknown fields may follow only the last known one. Otherwise they could be the rest of a user agent
+    /// that was taken to end at a quote inside it.
+    has_strict_end: bool,
+    /// Whether a line that does not match continues the message before it.
+    pub has_multiline_messages: bool,
     pattern: OnceLock<String>,
     regex: OnceLock<Option<Regex>>,
 }
@@ -43,7 +52,26 @@ impl Log {
         required: &'static [&'static [Field]],
         later: Option<&'static [Field]>,
     ) -> Self {
-        Self { name, sign, required, later, pattern: OnceLock::new(), regex: OnceLock::new() }
+        Self {
+            name,
+            sign,
+            required,
+            later,
+            has_strict_end: false,
+            has_multiline_messages: false,
+            pattern: OnceLock::new(),
+            regex: OnceLock::new(),
+        }
+    }
+
+    const fn with_strict_end(mut self) -> Self {
+        self.has_strict_end = true;
+        self
+    }
+
+    const fn with_multiline_messages(mut self) -> Self {
+        self.has_multiline_messages = true;
+        self
     }
 
     pub fn could_start(&self, text: &str) -> bool {
@@ -56,9 +84,11 @@ impl Log {
     pub fn pattern(&self) -> &str {
         self.pattern.get_or_init(|| {
             let required: Vec<_> = self.required.iter().copied().flatten().map(|field| field.0).collect();
+            let (inside, after) =
+                if self.has_strict_end { (UNKNOWN_FIELDS, "") } else { ("", UNKNOWN_FIELDS) };
             let later = self.later.map(|fields| {
-                fields.iter().rfold(String::new(), |inner, (piece, _)| format!("(?: {piece}{inner})?"))
-                    + "(?: .*)?"
+                fields.iter().rfold(inside.to_owned(), |inner, (piece, _)| format!("(?: {piece}{inner})?"))
+                    + after
             });
             required.join(" ") + &later.unwrap_or_default()
         })
@@ -72,6 +102,10 @@ impl Log {
         })
     }
 
+    pub fn is_match(&self, line: &str) -> bool {
+        self.regex().is_some_and(|regex| regex.is_match(line.as_bytes()))
+    }
+
     /// Matches whole lines. It is compiled on first use, and for bytes, which is quicker.
     pub fn regex(&self) -> Option<&Regex> {
         let build =
@@ -80,15 +114,42 @@ impl Log {
     }
 }
 
-pub static LOGS: [Log; 7] = [
+pub static LOGS: [Log; 9] = [
     Log::new("alb", is_alb, &[ALB], Some(ALB_LATER)),
     Log::new("nlb", |line| line.starts_with("tls "), &[NLB], Some(NLB_LATER)),
-    Log::new("s3-access", |line| has_time_at(line, 2), &[S3_ACCESS], Some(S3_ACCESS_LATER)),
+    Log::new("elb", is_elb, &[ELB], None),
+    Log::new("s3-access", |line| has_time_at(line, 2), &[S3_ACCESS], Some(S3_ACCESS_LATER)).with_strict_end(),
     Log::new("apache-combined", |line| has_time_at(line, 3), &[APACHE, APACHE_CLIENT], Some(&[])),
     Log::new("apache-common", |line| has_time_at(line, 3), &[APACHE], None),
     Log::new("syslog", |line| line.starts_with('<') && line.contains(">1 "), &[SYSLOG_5424], None),
     Log::new("syslog", is_bsd_syslog, &[SYSLOG_BSD], None),
+    Log::new("cloudwatch-export", is_time_and_message, &[TIME_AND_MESSAGE], None).with_multiline_messages(),
 ];
+
+/// The patterns that tables of earlier releases have. Such a table keeps its pattern until it is redefined.
+pub const EARLIER_PATTERNS: [(&str, &str); 2] = [
+    (
+        "alb",
+        r#"([^ ]+) ([^ ]+) ([^ ]+) (?:([^ ]+):([0-9]+)|-) (?:([^ ]+):([0-9]+)|-) (-|-?[0-9.]+) (-|-?[0-9.]+) (-|-?[0-9.]+) (-|-?[0-9.]+) ([^ ]+) (-|-?[0-9.]+) (-|-?[0-9.]+) "([^ ]*) (.*?) ([^ "]*) ?" (?:"(.*?)"|-) ([^ "]+) ([^ "]+) ([^ "]+) "([^"]*)"(?: "([^"]*)"(?: "([^"]*)"(?: ([^ ]+)(?: ([^ ]+)(?: "([^"]*)"(?: "([^"]*)"(?: "([^"]*)"(?: "([^"]*)"(?: "([^"]*)"(?: "([^"]*)"(?: "([^"]*)"(?: ([^ ]+)(?: "([^"]*)"(?: "([^"]*)"(?: "([^"]*)")?)?)?)?)?)?)?)?)?)?)?)?)?)?)?(?: .*)?"#,
+    ),
+    (
+        "s3-access",
+        r#"([^ ]+) ([^ ]+) \[([0-9]+/[^\]]+)\] ([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) ([^ ]+) (?:"(.*?)"|-) (-|-?[0-9.]+) ([^ ]+) (-|-?[0-9.]+) (-|-?[0-9.]+) (-|-?[0-9.]+) (-|-?[0-9.]+) (?:"(.*?)"|-) (?:"(.*?)"|-) ([^ ]+)(?: ([^ ]+)(?: ([^ ]+)(?: ([^ ]+)(?: ([^ ]+)(?: ([^ ]+)(?: ([^ ]+)(?: ([^ ]+)(?: ([^ ]+))?)?)?)?)?)?)?)?(?: .*)?"#,
+    ),
+];
+
+fn is_elb(line: &str) -> bool {
+    let mut words = line.split(' ');
+    words.next().is_some_and(|time| time.ends_with('Z'))
+        && words.nth(1).is_some_and(|client| client.contains(':'))
+}
+
+/// CloudWatch Logs exports each event as its time to the millisecond, a space and the message. Other logs of a time
+/// and a message are read the same way if the message holds JSON, whose commas could pass for delimiters.
+fn is_time_and_message(line: &str) -> bool {
+    let is_export = matches!(line.as_bytes().get(19..25), Some([b'.', _, _, _, b'Z', b' ']));
+    line.starts_with(|c: char| c.is_ascii_digit()) && (is_export || line.contains(" {\""))
+}
 
 fn is_alb(line: &str) -> bool {
     line.split_once(' ')
@@ -143,6 +204,29 @@ const ALB_LATER: &[Field] = &[
     (QUOTED, "transformed_host"),
     (QUOTED, "transformed_uri"),
     (QUOTED, "request_transform_status"),
+    (WORD_IN_ANY_QUOTING, "ip_address"),
+    (WORD_IN_ANY_QUOTING, "target_error_code"),
+    (WORD_IN_ANY_QUOTING, "elb_error_code"),
+];
+
+/// The Classic Load Balancer, with the names in Athena's guide.
+const ELB: &[Field] = &[
+    ("([0-9-]{10}T[0-9:.]+Z)", "timestamp"),
+    (WORD, "elb_name"),
+    (ADDRESS, "request_ip request_port:int"),
+    (ADDRESS, "backend_ip backend_port:int"),
+    (NUMBER, "request_processing_time:double"),
+    (NUMBER, "backend_processing_time:double"),
+    (NUMBER, "client_response_time:double"),
+    (NUMBER, "elb_response_code"),
+    (NUMBER, "backend_response_code"),
+    (NUMBER, "received_bytes:bigint"),
+    (NUMBER, "sent_bytes:bigint"),
+    (
+        // The first logs ended with the request.
+        r#""([^ ]*) (.*?) ([^ "]*) ?"(?: "(.*)" ([^ "]+) ([^ "]+))?"#,
+        "request_verb url protocol user_agent ssl_cipher ssl_protocol",
+    ),
 ];
 
 const NLB: &[Field] = &[
@@ -191,18 +275,19 @@ const S3_ACCESS: &[Field] = &[
     (NUMBER, "turnaroundtime:bigint"),
     (FREE_TEXT, "referrer"),
     (FREE_TEXT, "useragent"),
-    (WORD, "versionid"),
+    (BARE_WORD, "versionid"),
 ];
 
 const S3_ACCESS_LATER: &[Field] = &[
-    (WORD, "hostid"),
-    (WORD, "sigv"),
-    (WORD, "ciphersuite"),
-    (WORD, "authtype"),
-    (WORD, "endpoint"),
-    (WORD, "tlsversion"),
-    (WORD, "accesspointarn"),
-    (WORD, "aclrequired"),
+    (BARE_WORD, "hostid"),
+    (r#"(-|Sig[^ "]*)"#, "sigv"),
+    (BARE_WORD, "ciphersuite"),
+    (BARE_WORD, "authtype"),
+    (BARE_WORD, "endpoint"),
+    (BARE_WORD, "tlsversion"),
+    (BARE_WORD, "accesspointarn"),
+    (BARE_WORD, "aclrequired"),
+    (BARE_WORD, "sourceregion"),
 ];
 
 const APACHE: &[Field] = &[
@@ -235,6 +320,9 @@ const SYSLOG_5424: &[Field] = &[
     (WORD, "msgid"),
     (r"(-|\[.*?[^\\]\])(?: (.*))?", "structured_data message"),
 ];
+
+const TIME_AND_MESSAGE: &[Field] =
+    &[("([0-9-]{10}[T ][0-9:]{8}(?:[.,][0-9]+)?(?:Z|[+-][0-9:]{4,5})?)", "timestamp"), ("(.*)", "message")];
 
 #[cfg(test)]
 mod tests {

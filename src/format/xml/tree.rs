@@ -7,6 +7,7 @@ use quick_xml::name::QName;
 use crate::format::{
     FileField, FileType, Values,
     binary::error::{Budget, DecodeError},
+    codes,
 };
 
 /// Glue's names for an element's own text, and for the start of an attribute's name.
@@ -128,7 +129,11 @@ impl Tree {
             budget.ty(depth)?;
             let ty = match child.has_fields() {
                 true => FileType::Struct(self.fields_at(child, depth + 1, budget)?),
-                false => FileType::Text(child.text.clone()),
+                false => {
+                    let mut values = child.text.clone();
+                    codes::mark(&child.name, false, &mut values);
+                    FileType::Text(values)
+                }
             };
             let ty = if child.repeats { FileType::Array(Box::new(ty)) } else { ty };
             fields.push(FileField { name: child.name.clone(), ty });

@@ -9,6 +9,16 @@ use crate::model::{Column, Parameters, Partition, Table};
 /// Athena's limit, in UTF-8.
 pub const MAX_STATEMENT_BYTES: usize = 262_144;
 
+/// The first of the table's names that no statement can spell. Hive and Spark replace `${name}` before they parse,
+/// and unlike a string, a name in backticks has no escape that would hide it from them.
+pub fn unwritable_name(table: &Table) -> Option<&str> {
+    let columns = table.descriptor.columns.iter().chain(table.partition_keys.iter());
+    let names = [&table.id.database, &table.id.name]
+        .into_iter()
+        .chain(columns.flat_map(|column| [&column.name, &column.ty]));
+    names.map(String::as_str).find(|name| name.contains("${"))
+}
+
 /// `CREATE EXTERNAL TABLE` for the table as it stands, with no closing semicolon.
 pub fn create_table(table: &Table) -> String {
     let descriptor = &table.descriptor;

@@ -70,3 +70,18 @@ fn drop_removes_only_a_table_of_ours_and_no_file() {
     assert_eq!(writes(&desk.aws), ["glue:DeleteTable"]);
     assert!(desk.aws.table("d", "t").is_none() && desk.aws.table("d", "u").is_some());
 }
+
+#[test]
+fn a_name_that_hive_would_take_for_a_variable_gets_no_ddl() {
+    let desk = Desk::new();
+    desk.write("c.toml", "database = \"d\"\n[[source]]\nprefix = \"s3://b/\"\n");
+    desk.land("t/a.csv", "variable,n\nx,1\n");
+    desk.run("backfill --lake lake --config c.toml", 0);
+    // As a person could rename the column in the console.
+    let catalog = rusqlite::Connection::open(desk.path("registrar.sqlite")).unwrap();
+    catalog.execute("UPDATE tables SET definition = replace(definition, 'variable', '${x}')", []).unwrap();
+    catalog
+        .execute("UPDATE descriptors SET definition = replace(definition, 'variable', '${x}')", [])
+        .unwrap();
+    desk.run("show t --ddl --lake lake --config c.toml", 2).complains(&["DDL", "${x}"]);
+}

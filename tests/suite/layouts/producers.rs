@@ -159,8 +159,10 @@ async fn load_balancers() {
         (&key("", "06", app), &gzip(ALB), "registered"),
         (&key("", "06", &format!("conn_log_{app}")), &gzip("2024-09-05T10:00:00Z 192.0.2.1 4000 443\n"), "ignored read-by-engines"),
         (&key("edge/", "05", net), &gzip(NLB), "registered"),
+        (&key("old/", "05", "012345678901_elasticloadbalancing_eu-west-1_shop"), &gzip("2024-09-05T10:00:00.1Z shop 192.0.2.1:4000 10.0.0.1:80 0.1 0.1 0.1 200 200 0 29 \"GET http://a/ HTTP/1.1\" \"curl\" - -\n"), "registered"),
     ], &[
         "alb_logs /AWSLogs/012345678901/elasticloadbalancing/eu-west-1/ alb [year month day] 2024/09/05 2024/09/06",
+        "elb_logs /old/AWSLogs/012345678901/elasticloadbalancing/eu-west-1/ elb [year month day] 2024/09/05",
         "nlb_logs /edge/AWSLogs/012345678901/elasticloadbalancing/eu-west-1/ nlb [year month day] 2024/09/05",
     ]).await;
 }

@@ -51,6 +51,10 @@ pub fn packed(text: &[u8]) -> [(Compression, &'static str, Vec<u8>); 6] {
 fn codecs_are_found_from_the_bytes_and_must_be_named() {
     for (compression, name, bytes) in packed(TEXT) {
         let shape = file(name, &bytes).shape();
+        if compression == Compression::Deflate {
+            assert_eq!(file(name, &bytes).summary(), format!("{READ} | unsupported-compression"));
+            continue;
+        }
         assert_eq!(
             (shape.compression, shape.whole, file(name, &bytes).summary().as_str()),
             (compression, true, READ)

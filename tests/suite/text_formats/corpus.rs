@@ -11,11 +11,11 @@ fn public(path: &'static str) -> File {
 #[ignore = "needs REGISTRAR_CORPUS"]
 fn corpus_of_aws_logs() {
     for (path, classifier, columns) in [
-        ("aws-logs/albaccesslog.log.gz", "alb", 37),
+        ("aws-logs/albaccesslog.log.gz", "alb", 40),
         ("aws-logs/cloudfront.log.gz", "cloudfront", 33),
         ("aws-logs/cloudtrail-log-file.json.gz", "cloudtrail", 29),
         ("aws-logs/nlbaccesslog.log.gz", "nlb", 24),
-        ("aws-logs/s3accesslog.log", "s3-access", 26),
+        ("aws-logs/s3accesslog.log", "s3-access", 27),
         ("aws-logs/vpcflowlog.log.gz", "vpc-flow", 14),
         ("aws-logs/waflog.log.gz", "json", 15),
     ] {

@@ -66,7 +66,7 @@ fn rows_that_would_be_misread_are_held_at_their_line() {
         ("id,v\n1,\"a\"\n2,5\" pipe\n", "unbalanced-quote@3"),
         ("id,v,n\n1,a,2\n2,Lee, Bo,3\n3,c,4\n", "ragged-row@3"),
         ("id,v,n\n1,a,2\n2,3\n3,c,4\n", "ragged-row@3"),
-        ("id,v,n\n1,a,2\n2,b,3\nTotal: 2 rows\n", "ragged-row@4"),
+        ("id,v,n\n1,a,2\n2,b,3\nTotal: 2 rows\n", "trailer-row@4"),
         ("id,v,w,n\n1,a,b,2\n2,b\nc,d,3\n3,a,b,2\n", "ragged-row@4"),
         ("name,n\na,1\n# note\nb,2\n", "ragged-row@3"),
         ("a,b\n1,2,3\n4,5,6\n", "ragged-row@2"),
@@ -76,7 +76,7 @@ fn rows_that_would_be_misread_are_held_at_their_line() {
         ("id,v\n1,a\n\n2,b\n", "blank-lines@3"),
         ("id, n\n1, 2\n", "numbers-as-text@2"),
         ("id,n\n1,2\n2,#DIV/0!\n3,(4.5)\n", "numbers-as-text@3"),
-        ("id,v,n\n1,a,2\n2,b,3\nTotal,,5\n", "total-row@4 numbers-as-text@4"),
+        ("id,v,n\n1,a,2\n2,b,3\nTotal,,5\n", "total-row@4"),
         ("sex,n\nMale,2\nFemale,3\nTotal,5\n", ""),
     ];
     assert_all(&cases, |text| file("a.csv", text).codes());

@@ -112,3 +112,88 @@ fn a_tables_own_pattern_is_verified() {
     let FileFormat::Log { pattern, .. } = ours.file_format.clone() else { panic!() };
     assert_eq!(file("log", APACHE).under(ReadHint::Log(pattern)).shape(), ours);
 }
+
+#[test]
+fn a_quote_in_the_agent_shifts_no_field() {
+    let tail = "s9lz= SigV4 ECDHE AuthHeader lake.s3.amazonaws.com TLSv1.2 - - us-east-1";
+    let long = format!(r#"a" {}z"#, "word ".repeat(14));
+    for agent in [r#"Mozilla/5.0 (Tablet 10" wide) B/1.0"#, r#"a" b" - - c"#, r#""x""#, &long] {
+        let line = S3.replace("aws-cli/2", agent);
+        assert_eq!(extract(&line, "useragent versionid hostid"), format!("s3-access: {agent}|-|NULL"));
+        assert_eq!(
+            extract(&format!("{line} {tail} \"new\" 7"), "useragent versionid sigv sourceregion"),
+            format!("s3-access: {agent}|-|SigV4|us-east-1")
+        );
+        let elb = format!("{ELB} \"{agent}\" DHE-RSA-AES128-SHA TLSv1.2");
+        assert_eq!(extract(&elb, "user_agent ssl_protocol"), format!("elb: {agent}|TLSv1.2"));
+    }
+}
+
+const ELB: &str = r#"2025-05-13T23:39:43.945958Z shop 192.0.2.9:2817 10.0.0.1:80 0.000073 0.001048 0.000057 200 200 0 29 "GET http://shop.example:80/ HTTP/1.1""#;
+
+#[test]
+fn load_balancers_give_their_newest_and_oldest_fields() {
+    let alb = format!(r#"{ALB} TID_1 "-" "-" "-" 10.0.0.9 - Timeout"#);
+    assert_eq!(extract(&alb, "ip_address target_error_code elb_error_code"), "alb: 10.0.0.9|-|Timeout");
+    let tcp = r#"2025-05-13T23:39:43.945958Z shop 192.0.2.9:2817 - -1 -1 -1 - - 82 305 "- - - " "-" - -"#;
+    assert_eq!(extract(tcp, "request_port backend_ip sent_bytes ssl_cipher"), "elb: 2817|NULL|305|-");
+    assert_eq!(extract(ELB, "url user_agent"), "elb: http://shop.example:80/|NULL");
+}
+
+#[test]
+fn a_time_and_a_message_are_not_cut_at_commas() {
+    for time in ["2024-05-01T10:00:00.000Z", "2024-05-01 10:00:00,123", "2024-05-01T10:00:00+02:00"] {
+        let message = r#"INFO {"code":200,"msg":"all good"}"#;
+        let text = format!("{time} {message}\n").repeat(2);
+        assert_eq!(extract(&text, "timestamp message"), format!("cloudwatch-export: {time}|{message}"));
+    }
+    assert_eq!(file("log", "INFO {\"code\":200,\"n\":1}\n".repeat(3)).summary(), "unknown-format");
+    assert_eq!(
+        file("a", "2024-05-01T10:00:00.000Z,5,a b\n".repeat(3)).summary(),
+        ", | :IsoTimestamp :Integer :Text"
+    );
+
+    let trace =
+        file("0", "2024-05-01T10:00:00.000Z failed, badly\n  at a\n  at b\n\n2024-05-01T10:00:01.000Z ok\n");
+    assert_eq!(trace.codes(), "unmatched-line@2 blank-lines@4");
+    assert_eq!(
+        trace.copied().unwrap().1,
+        ["2024-05-01T10:00:00.000Z|failed, badly\n  at a\n  at b", "2024-05-01T10:00:01.000Z|ok"]
+    );
+}
+
+#[test]
+fn a_table_of_values_between_spaces_keeps_its_files() {
+    assert!(matches!(file("log", ALB).under(table(' ', 0, "a b")).shape().file_format, FileFormat::Csv(_)));
+}
+
+#[test]
+fn a_pattern_that_takes_too_much_work_is_not_checked() {
+    let grok = |pattern: &str, line: String, count| {
+        file("log", line.repeat(count)).with(&format!("classifier = [{{ name = 'g', grok = '{pattern}' }}]"))
+    };
+    let greedy = "%{GREEDYDATA:a} %{GREEDYDATA:b} %{GREEDYDATA:c} took %{NUMBER:ms}";
+    for words in [100, 1000] {
+        let slow = grok(greedy, format!("a b c took 5 {}\n", "word ".repeat(words)), 4000);
+        let findings = slow.findings();
+        assert_eq!(
+            findings.iter().map(|finding| finding.code.to_string()).collect::<Vec<_>>(),
+            ["unchecked-pattern"]
+        );
+        assert!(findings[0].line < Some(50), "{findings:?}");
+    }
+    let quick = grok(
+        "^%{WORD:a} %{GREEDYDATA:c} took %{NUMBER:ms}",
+        format!("a took 5 took 5 {}\n", "word ".repeat(300)),
+        50,
+    );
+    assert_eq!(quick.summary(), "g | a:string c:string ms:string");
+}
+
+#[test]
+fn a_table_with_the_pattern_of_an_earlier_release_keeps_it() {
+    let earlier = LinePattern::Regex(include_str!("s3-access-0.1.0.regex").trim_end().to_owned());
+    let shape = file("log", S3).under(ReadHint::Log(earlier.clone())).shape();
+    let expected = FileFormat::Log { classification: "s3-access".to_owned(), pattern: earlier };
+    assert_eq!((codes(&shape.findings).as_str(), shape.file_format), ("outdated-pattern", expected));
+}

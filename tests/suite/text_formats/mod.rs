@@ -4,6 +4,7 @@ mod classifiers;
 mod codecs;
 mod corpus;
 mod csv;
+mod exports;
 mod json;
 mod logs;
 mod properties;
@@ -177,7 +178,9 @@ fn table(delimiter: char, skip_lines: u32, columns: &str) -> ReadHint {
     ReadHint::Csv {
         delimiter,
         quote: None,
+        escapes: false,
         skip_lines,
+        footer_lines: 0,
         columns: columns.split(' ').map(str::to_owned).collect(),
     }
 }
