@@ -6,7 +6,7 @@ use crate::{
     aws::SdkConfig,
     catalog::{Athena, Glue},
     config::Config,
-    pipeline::{FollowUps, Services},
+    pipeline::{FollowUps, Services, Worker},
     queue::{Queue, Sqs},
     store::S3,
 };
@@ -22,13 +22,14 @@ pub struct QueueUrls {
     pub worker: Option<String>,
 }
 
-/// S3, Glue, Athena and the given queues. Without a work queue, follow-up work is done inline.
+/// S3, Glue, Athena and the given queues. Work that has no queue is done inline.
 pub fn aws(sdk: &SdkConfig, config: &Config, urls: &QueueUrls) -> Services {
     let queue = |url: &String| Arc::new(Sqs::new(sdk, url)) as Arc<dyn Queue>;
     let glue = Glue::new(sdk, config.catalog_id.clone());
     Services {
         athena: Some(Arc::new(Athena::new(sdk, config.athena.clone()))),
         follow_ups: urls.work.as_ref().map(queue).map_or(FollowUps::Inline, FollowUps::Queue),
+        worker: urls.worker.as_ref().map(queue).map_or(Worker::Inline, Worker::Queue),
         held_queue: urls.held.as_ref().map(queue),
         ..Services::new(Arc::new(S3::new(sdk)), Arc::new(glue))
     }

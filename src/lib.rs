@@ -56,6 +56,8 @@ mod layout;
 mod message;
 
 #[doc(hidden)]
+mod copies;
+#[doc(hidden)]
 mod format;
 #[doc(hidden)]
 mod hive;
@@ -84,6 +86,9 @@ pub mod lambda;
 /// For this repository's tests, fuzzers and benchmarks. Nothing in here is stable.
 #[doc(hidden)]
 pub mod internals {
+    pub mod copies {
+        pub use crate::copies::*;
+    }
     pub mod format {
         pub use crate::format::*;
     }

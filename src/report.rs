@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     finding::Finding,
-    model::{ObjectEvent, Partition, Table, TableId},
+    model::{ObjectEvent, Partition, S3Path, Table, TableId},
 };
 
 /// What became of an object.
@@ -14,6 +14,8 @@ use crate::{
 pub enum Verdict {
     /// Queries return its rows.
     Registered,
+    /// It was handed to the worker, which makes its clean copy.
+    Queued,
     /// It is not data, is empty or is gone.
     Ignored,
     /// It needs a person; its first finding says why.
@@ -41,7 +43,7 @@ pub struct Outcome {
     pub object: ObjectEvent,
     /// What became of it.
     pub verdict: Verdict,
-    /// Why it was ignored or must be retried.
+    /// Why it was ignored or queued, or must be retried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The table that it belongs to, if there is one.
@@ -72,6 +74,12 @@ pub enum Change {
     PartitionUpdated { table: TableId, before: Box<Partition>, after: Box<Partition> },
     /// A partition that was dropped. Its files are untouched.
     PartitionDeleted { table: TableId, values: Vec<String>, location: String },
+    /// Clean copies that were written, with their rows and the bad rows that went to the rejects table.
+    CopiesWritten { table: TableId, files: u64, rows: u64, rejected: u64 },
+    /// Copies whose originals are gone or held.
+    CopiesDeleted { table: TableId, files: u64 },
+    /// A table whose queries now read `copies`, a new generation of them, or `originals`.
+    TableSwitched { table: TableId, to: String },
     /// Partitions that followed a change to their table. They are counted and not listed,
     /// because a table may have millions.
     #[serde(rename = "partitions-carried")]
@@ -88,6 +96,9 @@ pub struct Report {
     pub outcomes: Vec<Outcome>,
     /// In the order written.
     pub changes: Vec<Change>,
+    /// Files besides those given that a switch or a repair met, and that are held or have rejected rows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_files: Vec<Outcome>,
     /// About messages that could not be read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<Finding>,
@@ -98,4 +109,49 @@ impl Report {
     pub fn count(&self, verdict: Verdict) -> usize {
         self.outcomes.iter().filter(|outcome| outcome.verdict == verdict).count()
     }
+}
+
+/// What switching a table would take.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct SwitchPlan {
+    /// How many originals the table has.
+    pub files: u64,
+    /// Their total size.
+    pub bytes: u64,
+    /// How many partitions would be repointed.
+    pub partitions: u64,
+    /// Why the table cannot be switched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Finding>,
+    /// For a switch back: the files that queries would fail on or misread.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub misread: Vec<Outcome>,
+}
+
+/// One way in which a table's copies differ from its originals.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CopyDrift {
+    /// What is wrong.
+    pub kind: CopyDriftKind,
+    /// The original or its folder. For a foreign file, that file.
+    pub path: S3Path,
+}
+
+/// What is wrong with a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum CopyDriftKind {
+    /// The original has no copy: it is held, has no rows, or its event was lost.
+    Missing,
+    /// The copy is of another version of the original.
+    Outdated,
+    /// The original is gone, or is no longer a file of the table.
+    Orphaned,
+    /// A file among the copies that we did not write.
+    Foreign,
+    /// The folder's partition is missing, or does not point at its copies.
+    Partition,
+    /// A switch has not ended, or the copies no longer fit the table's columns or the `copies` setting.
+    Unfinished,
 }

@@ -21,7 +21,7 @@ use crate::{
     config::{Config, DeleteRule},
     connect,
     event::{Invocation, InvocationError},
-    pipeline::{FollowUps, Registrar, Services},
+    pipeline::{FollowUps, Registrar, Services, Worker},
     queue::Memory,
     store::{self, S3},
 };
@@ -62,10 +62,20 @@ impl Function {
         if settings.queues.work.is_none() {
             services.follow_ups = FollowUps::NextEvent;
         }
+        if settings.queues.worker.is_none() {
+            services.worker = Worker::Absent;
+        }
         let mut dry_run = None;
         if settings.dry_run {
             let (catalog, queue) = (Arc::new(DryRun::new(services.catalog)), Arc::new(Memory::new()));
-            services = Services::new(Arc::new(store::DryRun::new(services.store)), catalog.clone());
+            let worker = match services.worker {
+                Worker::Absent => Worker::Absent,
+                _ => Worker::Queue(queue.clone()),
+            };
+            services = Services {
+                worker,
+                ..Services::new(Arc::new(store::DryRun::new(services.store)), catalog.clone())
+            };
             services.follow_ups = FollowUps::Queue(queue.clone());
             services.held_queue = Some(queue.clone());
             dry_run = Some((catalog, queue));

@@ -43,15 +43,22 @@ impl<T> Counted<T> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Verdicts {
     pub registered: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub queued: u64,
     pub ignored: u64,
     pub held: u64,
     pub retry: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Verdicts {
     fn add(&mut self, verdict: Verdict) {
         *match verdict {
             Verdict::Registered => &mut self.registered,
+            Verdict::Queued => &mut self.queued,
             Verdict::Ignored => &mut self.ignored,
             Verdict::Held => &mut self.held,
             Verdict::Retry => &mut self.retry,
@@ -188,7 +195,7 @@ impl Summary {
         match outcome.verdict {
             Verdict::Ignored => add_reason(&mut self.ignored, keep, path, reason),
             Verdict::Retry => add_reason(&mut self.retry, keep, path, reason),
-            Verdict::Registered | Verdict::Held => {}
+            Verdict::Registered | Verdict::Queued | Verdict::Held => {}
         }
     }
 
@@ -224,6 +231,9 @@ impl Summary {
                 Change::PartitionSkipped { location, reason, .. } => {
                     self.add_failure(&S3Path::from_location(&location).unwrap_or_default(), &reason);
                 }
+                Change::CopiesWritten { .. }
+                | Change::CopiesDeleted { .. }
+                | Change::TableSwitched { .. } => {}
                 Change::PartitionsCascaded { table, count } => {
                     self.table(&table).partitions_cascaded += count as u64
                 }

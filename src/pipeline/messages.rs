@@ -65,7 +65,10 @@ pub(super) async fn handle(cx: &Context, messages: &[Message]) -> (Report, Vec<D
             dispositions[position] = Disposition::Failed(outcome.reason.clone().unwrap_or_default());
         }
     }
-    (Report { outcomes, changes: cx.writer.take_changes(), unreadable: findings }, dispositions)
+    (
+        Report { outcomes, changes: cx.writer.take_changes(), unreadable: findings, other_files: Vec::new() },
+        dispositions,
+    )
 }
 
 /// Processes the events, and then under its decoded key each one that had one and led to nothing.

@@ -47,4 +47,4 @@ mod registrar;
 pub use inspect::{Inspection, Located};
 pub use maintenance::is_stale;
 pub use registrar::Registrar;
-pub use services::{FollowUps, Services};
+pub use services::{FollowUps, Services, Worker};

@@ -57,7 +57,7 @@ impl Registrar {
         let cx = self.context(deadline);
         let outcomes =
             driver::process(&cx, objects.into_iter().map(|object| (object, false)).collect()).await;
-        Report { outcomes, changes: cx.writer.take_changes(), unreadable: Vec::new() }
+        Report { outcomes, changes: cx.writer.take_changes(), ..Report::default() }
     }
 
     /// Processes an invocation's messages, queues what is held, and says what became of each message.

@@ -19,6 +19,8 @@ pub struct Services {
     pub athena: Option<Arc<dyn PartitionAdder>>,
     /// Where work goes that must wait or that outlasts an invocation.
     pub follow_ups: FollowUps,
+    /// Who checks whole files, writes copies and switches tables.
+    pub worker: Worker,
     /// Where held objects are reported. Without it, a message with a held object is failed.
     pub held_queue: Option<Arc<dyn Queue>>,
     /// The longest that another invocation may act on what it has read: the function's timeout.
@@ -38,14 +40,26 @@ pub enum FollowUps {
     NextEvent,
 }
 
+/// Who does the work that takes a whole file.
+#[derive(Clone)]
+pub enum Worker {
+    /// It is sent to the queue that invokes the worker function.
+    Queue(Arc<dyn Queue>),
+    /// It is done before returning.
+    Inline,
+    /// Files are only sampled, and one that needs a copy is held.
+    Absent,
+}
+
 impl Services {
-    /// No queues, and follow-up work done inline without waiting.
+    /// No queues: whole files and follow-up work are done inline without waiting.
     pub fn new(store: Arc<dyn Store>, catalog: Arc<dyn Catalog>) -> Self {
         Self {
             store,
             catalog,
             athena: None,
             follow_ups: FollowUps::Inline,
+            worker: Worker::Inline,
             held_queue: None,
             max_writer_lifetime: Duration::ZERO,
             clock: Arc::new(|| chrono::Utc::now().timestamp_millis().unsigned_abs()),

@@ -110,7 +110,7 @@ fn read(path: &Path) -> Result<String> {
 fn draw_outcome(screen: &mut Screen, outcome: &Outcome) {
     const INDENT: &str = "            ";
     let tone = match outcome.verdict {
-        Verdict::Registered => Tone::Good,
+        Verdict::Registered | Verdict::Queued => Tone::Good,
         Verdict::Ignored => Tone::Faint,
         Verdict::Held | Verdict::Retry => Tone::Bad,
     };

@@ -119,8 +119,14 @@ pub fn tables(screen: &mut Screen, summary: &Summary) {
 }
 
 /// `3 registered, 1 held`.
-pub fn verdicts(&Verdicts { registered, ignored, held, retry }: &Verdicts) -> String {
-    let counts = [(registered, "registered"), (ignored, "ignored"), (held, "held"), (retry, "to retry")];
+pub fn verdicts(&Verdicts { registered, queued, ignored, held, retry }: &Verdicts) -> String {
+    let counts = [
+        (registered, "registered"),
+        (queued, "queued"),
+        (ignored, "ignored"),
+        (held, "held"),
+        (retry, "to retry"),
+    ];
     let parts: Vec<_> = counts
         .iter()
         .filter(|(number, _)| *number > 0)
