@@ -6,13 +6,15 @@ mod key_codes;
 mod table_codes;
 mod text_codes;
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 pub use code::{Code, Level, Meaning};
 use serde::{Deserialize, Serialize};
 
 /// Longest stretch of a user's data that a finding repeats, in characters.
 const MAX_QUOTED_CHARS: usize = 40;
+/// Longest text in a finding, which has to fit a queue message with others. It holds an S3 key and its explanation.
+const MAX_TEXT_CHARS: usize = 2000;
 
 /// Why an object is held, or a note about one that is registered. It dereferences to its [`Details`], which
 /// are boxed so that a `Result` that carries a finding stays small.
@@ -60,20 +62,20 @@ impl Finding {
             line: None,
             expected: None,
             found: None,
-            message: message.into(),
+            message: bounded(message.into()),
             fix: fix.to_owned(),
         }))
     }
 
     /// Replaces the code's general fix with one for this case.
     pub fn with_fix(mut self, fix: impl Into<String>) -> Self {
-        self.0.fix = fix.into();
+        self.0.fix = bounded(fix.into());
         self
     }
 
     /// Sets [`Details::column`].
     pub fn in_column(mut self, column: impl Into<String>) -> Self {
-        self.0.column = Some(column.into());
+        self.0.column = Some(bounded(column.into()));
         self
     }
 
@@ -85,7 +87,8 @@ impl Finding {
 
     /// Sets [`Details::expected`] and [`Details::found`].
     pub fn contrasting(mut self, expected: impl ToString, found: impl ToString) -> Self {
-        (self.0.expected, self.0.found) = (Some(expected.to_string()), Some(found.to_string()));
+        (self.0.expected, self.0.found) =
+            (Some(bounded(expected.to_string())), Some(bounded(found.to_string())));
         self
     }
 
@@ -127,6 +130,18 @@ pub fn quoted(value: &str) -> String {
         Some((cut, _)) => format!("{:?}…", &value[..cut]),
         None => format!("{value:?}"),
     }
+}
+
+/// The text, or its first `max_chars` characters and `…`.
+pub(crate) fn shortened(text: &str, max_chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(max_chars) {
+        Some((cut, _)) => format!("{}…", &text[..cut]).into(),
+        None => text.into(),
+    }
+}
+
+fn bounded(text: String) -> String {
+    if text.len() <= MAX_TEXT_CHARS { text } else { shortened(&text, MAX_TEXT_CHARS).into_owned() }
 }
 
 #[cfg(test)]

@@ -22,6 +22,12 @@ super::code::codes! {
     DIALECT_CONFLICT = "dialect-conflict", Hold,
         "No one SerDe reads both this file and the others at its location.",
         "Write the file with the delimiter and quoting of the others, or put it in a partition of its own.";
+    ANOTHER_DATA_SET = "another-data-set", Hold,
+        "The file has another name and other columns than the table's files, so it holds other data.",
+        "Move the file to a folder of its own beside the table's. If the files are one data set, add \"another-data-set\" to `accept`.";
+    SHADOWED_COLUMN = "shadowed-column", Hold,
+        "A field has the name of a partition key but other values, and queries would return the folder's.",
+        "Write the field under another name. To do without its values, add \"shadowed-column\" to `accept`.";
     NAME_CLASH = "name-clash", Hold,
         "Two names differ only in case, and the table cannot tell them apart.",
         "Rename one of them. For JSON, `registrar backfill --redefine` can also give each a column.";
@@ -70,9 +76,21 @@ super::code::codes! {
     HEADER_DIFFERS = "header-differs", Note,
         "The header does not use the names that a person gave the table's columns.",
         "Nothing, if the columns are in the table's order.";
+    POSSIBLE_SHIFT = "possible-shift", Note,
+        "A file without a header has more or fewer columns than its table, so values may be in the wrong ones.",
+        "Nothing, if only the last columns differ. Otherwise write an empty value for each missing one, and add columns only at the end.";
+    POSSIBLE_RENAME = "possible-rename", Note,
+        "A file brings a new column and lacks a similar one, so one column may now have two names.",
+        "Nothing, if they are two columns. Otherwise restore the name, or `coalesce` the two in queries.";
+    KEYS_ARE_DATA = "keys-are-data", Note,
+        "JSON keys look like values, such as `user_1042`, and each new one adds a column.",
+        "Write such keys inside an object, which becomes a map, or as values: `{\"user\":1042}`. `on_schema_change = \"log\"` stops the growth.";
+    TABLE_REDEFINED = "table-redefined", Note,
+        "All of the table's files were replaced by ones with another schema, and the table followed them.",
+        "Nothing, if that was meant. Check the queries that use the table.";
     DATE_AS_TEXT = "date-as-text", Note,
         "A column of dates or times is declared a string.",
-        "Cast it in queries, or set `infer_dates = true` if no file of the table is quoted CSV.";
+        "Cast it in queries. Or, if no file of the table is quoted CSV, set `infer_dates = true` and run `registrar backfill --redefine`.";
     FORMATTED_NUMBER = "formatted-number", Note,
         "A column of numbers with decimal commas or thousands separators is declared a string.",
         "Write plain numbers with a decimal point, or convert the column in queries.";

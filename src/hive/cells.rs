@@ -96,6 +96,11 @@ impl Cells {
         values.examples.iter().find(|example| !self.reads(example.kind, values, declared, chosen))
     }
 
+    /// Whether a `string` column reads a number as it is written.
+    pub fn reads_numbers_as_text(&self) -> bool {
+        !self.ion
+    }
+
     pub fn has_big_integers(values: &Values) -> bool {
         values.min.unsigned_abs().max(values.max.unsigned_abs()) > EXACT_IN_DOUBLE
     }

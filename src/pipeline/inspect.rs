@@ -68,7 +68,7 @@ fn plan_alone(path: &S3Path, schema: FileSchema, source: &Source, table: Option<
     let location = path.parent().unwrap_or_default();
     let skeleton = plan::skeleton(TableId::default(), &location, Vec::new(), None);
     let subject = table.map_or(Subject::New { skeleton: &skeleton, format: None }, Subject::Existing);
-    let values = subject.table().partition_keys.iter().map(|key| key.name.clone()).collect();
+    let values = subject.table().partition_keys.iter().map(|_| String::new()).collect();
     let partition_ref = PartitionRef { values, location };
     let mut state = CatalogState { type_overrides: Some(source), ..CatalogState::new(subject) };
     state.existing_files.insert(partition_ref.values.clone(), Vec::new());

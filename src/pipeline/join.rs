@@ -11,7 +11,7 @@ use super::{
     context::Context,
     load::{TableSnapshot, read_partitions},
     object::{Again, PlacedFile, RoutedObject, SampledFile, Step, after_error, decide_all},
-    probe,
+    overwrite, probe,
     table_index::split_family,
     tasks::open_table,
 };
@@ -55,10 +55,11 @@ pub(super) async fn plan_and_commit(
     files: Vec<SampledFile>,
     partition_of: impl Fn(&RoutedObject) -> Result<PartitionRef, Finding>,
 ) -> Vec<Step> {
-    let (files, mut steps) = place(files, state.subject.existing(), partition_of);
+    let (mut files, mut steps) = place(files, state.subject.existing(), partition_of);
     state.force_sync = files.iter().any(|placed| placed.file.force_sync);
-    match plan_with_probes(cx, &mut state, &files).await {
-        Ok(mut plan) => {
+    match plan_or_redefine(cx, &mut state, &mut files).await {
+        Ok(None) => steps.extend(files.into_iter().map(|placed| Step::Again(placed.file, Again::Conflict))),
+        Ok(Some(mut plan)) => {
             let committed = commit(cx, state.subject.table(), target, &mut plan, &files).await;
             steps.extend(conclude(&state, plan, &committed, files));
         }
@@ -93,6 +94,19 @@ fn place(
         }
     }
     (placed, steps)
+}
+
+/// `None` if the table has followed an overwrite instead, so that the files need another round.
+async fn plan_or_redefine(
+    cx: &Context,
+    state: &mut CatalogState<'_>,
+    files: &mut [PlacedFile],
+) -> Result<Option<Plan>> {
+    let plan = plan_with_probes(cx, state, files).await?;
+    match state.subject.existing() {
+        Some(table) if overwrite::follow(cx, table, files, &plan.decisions).await? => Ok(None),
+        _ => Ok(Some(plan)),
+    }
 }
 
 /// Plans, reads what the plan turns out to depend on, and plans again.

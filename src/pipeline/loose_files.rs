@@ -107,9 +107,13 @@ pub(super) async fn add_partition_keys(
     let siblings: Vec<_> = partitioned.iter().map(|file| file.sibling()).collect();
     let Ok(layout) = table_layout::infer_table_layout(route, &siblings) else { return Ok(false) };
     let typical = partitioned.iter().copied().filter(|file| layout.typical.contains(file.path())).collect();
-    let Some((_, schema)) = folder::first_to_define_a_table(cx, typical).await? else { return Ok(false) };
+    let Some((first, schema)) = folder::first_to_define_a_table(cx, typical).await? else { return Ok(false) };
     let template = Table { partition_keys: layout.keys, ..table.clone() };
-    let Some(after) = plan::redefined(&template, &[schema], &route.source) else { return Ok(false) };
+    let Ok(partition_ref) = &first.route.fit(first.path(), root, &template.partition_keys) else {
+        return Ok(false);
+    };
+    let file = plan::File { path: first.path(), partition_ref, content: Ok(&schema), source: &route.source };
+    let Some(after) = plan::redefine::redefined(&template, &[file]) else { return Ok(false) };
 
     let others = |mut listed: Vec<FolderFile>| {
         listed.retain(|other| files.iter().all(|file| file.object.path() != other.path()));

@@ -14,12 +14,14 @@ mod sampler;
 mod scheduler;
 mod services;
 mod table_cache;
+mod table_files;
 mod table_index;
 mod writer;
 
 // The stages that read.
 mod folder;
 mod load;
+mod overwrite;
 mod probe;
 mod route;
 mod sample_stream;

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use futures::TryStreamExt;
 
 use super::{
-    context::Context, maintenance::existing_table, race::retry_lost_races, sampler::Request, tasks::cascade,
+    context::Context, maintenance::existing_table, race::retry_lost_races, table_files::TableFiles,
+    tasks::cascade,
 };
 use crate::{
     catalog::partition_pages,
@@ -34,16 +35,17 @@ pub(super) async fn redefine(cx: &Context, id: &TableId, objects: Vec<ObjectEven
             _ => None,
         })
         .collect();
-    let source = &files.first().ok_or_else(|| refusal(&before, "it has no data files"))?.route.source;
-    let requests = files.iter().map(|file| Request::new(&file.path, None, &file.route.source)).collect();
-    let schemas = cx.sampler.schemas(requests, ReadHint::Nothing).await?;
-    let schemas: Vec<_> = schemas.into_iter().map(|(_, schema)| schema).collect();
+    if files.is_empty() {
+        return Err(refusal(&before, "it has no data files"));
+    }
     let keys = infer_keys(&before, &files);
+    let root = before.descriptor.folder().unwrap_or_default();
+    let sampled = TableFiles::sample(cx, &files, &root, &keys, ReadHint::Nothing).await?;
 
     let define = |table: &Table| {
         check_is_ours(table)?;
         let partition_keys = plan::keep_comments(keys.clone(), &table.partition_keys);
-        plan::redefined(&Table { partition_keys, ..table.clone() }, &schemas, source)
+        plan::redefine::redefined(&Table { partition_keys, ..table.clone() }, &sampled.to_plan())
             .ok_or_else(|| refusal(table, "none of its files can be read"))
     };
     // Planned once before anything is written, so that a refusal changes nothing.

@@ -2,20 +2,19 @@
 
 use super::{
     compare::compare,
+    digest::ByName,
     edit::Edit,
-    merge::{Merged, merge_schema},
     partition_sync::needs_cascade,
-    rules::Rules,
+    properties,
+    rules::Owner,
     state::{self, InferenceState},
-    table_layout,
     table_update::TableUpdate,
     type_overrides,
 };
 use crate::{
-    config::{SchemaRule, Source},
-    finding::Finding,
-    format::{FileSchema, ReadHint},
-    hive::SerDe,
+    config::Source,
+    format::{self, Compression, FileSchema, ReadHint},
+    hive::{self, SerDe},
     model::{Column, S3Path, StorageDescriptor, Table, TableId},
 };
 
@@ -78,29 +77,37 @@ pub fn released(table: &Table) -> Table {
     released
 }
 
-/// The table as these files define it together, keeping its comments and other parameters.
-pub fn redefined(table: &Table, schemas: &[FileSchema], source: &Source) -> Option<Table> {
-    let accepted = |finding: &Finding| !finding.holds() || source.accept.covers(finding.code);
-    let format = table_layout::commonest(schemas.iter().map(|schema| schema.file_format.format()))?;
-    let mut schemas: Vec<_> = schemas.iter().filter(|schema| schema.file_format.format() == format).collect();
-    schemas.sort_by_cached_key(|schema| {
-        (!schema.findings.iter().all(accepted), table_layout::first_file_rank(schema))
-    });
-    let mut update = TableUpdate::blank(table, schemas.first()?, source);
-    for schema in
-        schemas.into_iter().filter(|schema| update.serde.is_for(&schema.file_format)).collect::<Vec<_>>()
-    {
-        // With all the files in view, a column that is text in any of them is a string.
-        let rules = Rules { schema: SchemaRule::Update, ..update.rules(source) };
-        if let Merged { evolved: Some(evolved), comparison } = merge_schema(&update, schema, None, rules)
-            && comparison.findings.iter().all(accepted)
-        {
-            update = evolved;
+/// The table with what release 0.1.0 did not write: the record in version 2, `compressionType` and
+/// `partition_filtering.enabled`. `None` if it has them. A text table's codec is taken from `file_name`, the name of
+/// one of its files.
+pub fn upgraded(table: &Table, source: &Source, file_name: Option<&str>) -> Option<Table> {
+    let mut update = TableUpdate::new(table);
+    if hive::open_format(table).is_none() {
+        let compression = match update.serde.format() {
+            Some(format) if format.is_binary() => Some(Compression::None),
+            _ => file_name.map(format::codec_named_by),
+        };
+        if let (Owner::Ours, Some(compression)) = (update.owner, compression) {
+            properties::add_compression(&mut update, compression);
+        }
+        if update.rules(source).may_update_partitions {
+            properties::enable_partition_filtering(&mut update.table, source);
         }
     }
-    update.table.descriptor.columns =
-        keep_comments(update.table.descriptor.columns.to_vec(), &table.descriptor.columns).into();
-    (!update.is_blank()).then_some(update.table)
+    update.store_state();
+    (update.table != *table).then_some(update.table)
+}
+
+/// The names of the columns that a person added, renamed or retyped. Empty for a table that is not ours.
+pub fn edited_columns(table: &Table) -> Vec<String> {
+    let update = TableUpdate::new(table);
+    let inferred = ByName::new(&update.state.columns);
+    let edited = update
+        .columns
+        .iter()
+        .enumerate()
+        .filter(|(at, column)| inferred.get(&column.name, *at) != Some(&column.ty));
+    edited.map(|(_, column)| column.name.clone()).collect()
 }
 
 /// The columns with what people wrote about the old ones of the same names.

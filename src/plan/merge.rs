@@ -1,7 +1,7 @@
 //! Merges a file's schema into its table's, and says what stands in the way.
 
 use super::{
-    compare::{Comparison, compare},
+    compare::{Comparison, Definition, Evidence, compare},
     edit::Edit,
     rules::Rules,
     state::RECORD_KEY,
@@ -13,12 +13,10 @@ use crate::{
     finding::{Code, Finding},
     format::{FileFormat, FileSchema, Framing, binary::avro_literal},
     hive::{JsonLibrary, JsonSerDe, SerDe},
+    model::limits::{MAX_PARAMETER, MAX_TYPE},
     schema::MAX_FIELDS,
 };
 
-/// Glue's limits on one type string and one parameter.
-const MAX_TYPE_CHARS: usize = 131_072;
-const MAX_PARAMETER_CHARS: usize = 512_000;
 /// A map's entries share one value type. One entry may add a field that the next then widens, which only
 /// a second comparison sees.
 const MAX_COMPARISONS: usize = 8;
@@ -36,9 +34,11 @@ pub fn merge_schema(
     schema: &FileSchema,
     serde: Option<&SerDe>,
     rules: Rules,
+    evidence: Evidence,
 ) -> Merged {
-    let against =
-        |update: &TableUpdate| compare(update.definition(serde.unwrap_or(&update.serde), rules), schema);
+    let against = |update: &TableUpdate| {
+        compare(Definition { evidence, ..update.definition(serde.unwrap_or(&update.serde), rules) }, schema)
+    };
     let mut comparison = against(current);
     let mut evolved: Option<TableUpdate> = None;
     for _ in 0..MAX_COMPARISONS {
@@ -129,19 +129,15 @@ pub fn past_glue_limit(update: &TableUpdate) -> Option<Finding> {
     let descriptor = &update.table.descriptor;
     let mut parameters =
         update.table.parameters.get(RECORD_KEY).into_iter().chain(descriptor.serde_parameters.values());
-    let message = if let Some(column) =
-        descriptor.columns.iter().find(|column| column.ty.len() > MAX_TYPE_CHARS)
-    {
+    let message = if let Some(column) = descriptor.columns.iter().find(|column| column.ty.len() > MAX_TYPE) {
         format!(
-            "The type of {:?} would be longer than the {MAX_TYPE_CHARS} characters that Glue stores.",
+            "The type of {:?} would be longer than the {MAX_TYPE} characters that Glue stores.",
             column.name
         )
     } else if descriptor.columns.len() > MAX_FIELDS {
         format!("The table would have more than {MAX_FIELDS} columns.")
-    } else if parameters.any(|value| value.len() > MAX_PARAMETER_CHARS) {
-        format!(
-            "The table's schema would be longer than the {MAX_PARAMETER_CHARS} characters that Glue stores."
-        )
+    } else if parameters.any(|value| value.len() > MAX_PARAMETER) {
+        format!("The table's schema would be longer than the {MAX_PARAMETER} characters that Glue stores.")
     } else {
         return None;
     };

@@ -5,14 +5,19 @@
 //! which uses `compare`)? And can its partition read it (`descriptor`)? The changes gather in a `TableUpdate`.
 
 mod compare;
+mod data_set;
 mod descriptor;
 mod digest;
+mod doubts;
 mod edit;
+mod key_clash;
 mod maintenance;
 mod merge;
 pub mod open_table;
 mod partition_sync;
 mod planner;
+mod properties;
+pub mod redefine;
 mod rules;
 pub mod state;
 pub mod table_layout;
@@ -23,7 +28,8 @@ mod type_overrides;
 
 use foldhash::{HashMap, HashSet};
 pub use maintenance::{
-    adopted, columns_for, keep_comments, read_hint, redefined, released, skeleton, with_type_overrides,
+    adopted, columns_for, edited_columns, keep_comments, read_hint, released, skeleton, upgraded,
+    with_type_overrides,
 };
 pub use partition_sync::PartitionSync;
 pub use rules::{Owner, Rules};
@@ -40,6 +46,7 @@ use crate::{
 pub type PartitionValues = Vec<String>;
 
 /// A new file, with its schema or the reason that it has none.
+#[derive(Clone, Copy)]
 pub struct File<'a> {
     pub path: &'a S3Path,
     pub partition_ref: &'a PartitionRef,
@@ -122,7 +129,7 @@ pub enum Decision {
     NoRows,
     /// Belongs in the sibling table of this format.
     Split(Format),
-    /// Its partition's descriptor must change, which depends on the files that are there.
+    /// The answer depends on the other files of its partition, as when its descriptor must change.
     NeedsExistingFiles,
 }
 
@@ -148,7 +155,7 @@ pub fn plan(catalog: &CatalogState, files: &[File]) -> Plan {
             file.content.map_or((true, true, usize::MAX), table_layout::first_file_rank)
         });
     }
-    let mut planner = planner::Planner::new(catalog);
+    let mut planner = planner::Planner::new(catalog, files);
     let mut decisions: Vec<_> =
         order.into_iter().map(|(position, file)| (position, planner.decide(file))).collect();
     decisions.sort_by_key(|(position, _)| *position);

@@ -51,12 +51,14 @@ impl PartitionSync {
     }
 
     /// The partition under a table that was inferred afresh, if that differs. Of its old descriptor, only a
-    /// CSV dialect that it did not inherit from `before` survives.
+    /// CSV dialect survives: one that it did not inherit from `before`, or quoting that the table leaves to it.
     pub fn if_redefined(&self, partition: &Partition, before: &Table) -> Option<Partition> {
         let update = &self.0;
         let own = update.serde_of(partition);
         let has_own_dialect = matches!((&own, &update.serde), (SerDe::Csv(_), SerDe::Csv(_)))
-            && own != SerDe::of(&before.descriptor, &update.table.parameters);
+            && (own != SerDe::of(&before.descriptor, &update.table.parameters)
+                || (update.is_quoted_in_plain_table(&own)
+                    && update.table.parameters.contains_key(state::QUOTED_PARTITIONS_KEY)));
         let reset = if has_own_dialect { partition.clone() } else { update.reset_partition(partition) };
         let (synced, _) = sync_partition(update, &reset);
         (synced != *partition).then_some(synced)
@@ -77,11 +79,19 @@ pub fn sync_partition(update: &TableUpdate, partition: &Partition) -> (Partition
     let mut undeclared = update.columns.iter().skip(partition.descriptor.columns.len());
     let lacks_typed_column =
         update.is_quoted_in_plain_table(&own_serde) && undeclared.any(|field| !field.ty.is_string());
-    let mut changes_case = false;
+    let mut misreads_keys = false;
     match (own_serde, &update.serde) {
         (SerDe::Json(mut own), SerDe::Json(table)) => {
-            changes_case = own.case_sensitive != table.case_sensitive;
-            if changes_case || table.mappings.iter().any(|(name, key)| own.mappings.get(name) != Some(key)) {
+            let changes_case = own.case_sensitive != table.case_sensitive;
+            let mut missing =
+                table.mappings.iter().filter(|(name, key)| own.mappings.get(*name) != Some(key)).peekable();
+            let lacks_mapping = missing.peek().is_some();
+            // Other mappings are for keys that only new files have. But old files have `year` too, where it
+            // repeats their folder, and need its mapping once it has a column.
+            let keys = &update.table.partition_keys;
+            misreads_keys = changes_case
+                || missing.any(|(_, key)| keys.iter().any(|column| column.name.eq_ignore_ascii_case(key)));
+            if changes_case || lacks_mapping {
                 own.mappings.extend(table.mappings.clone());
                 SerDe::Json(JsonSerDe { case_sensitive: table.case_sensitive, ..own })
                     .install(&mut synced.descriptor);
@@ -91,7 +101,7 @@ pub fn sync_partition(update: &TableUpdate, partition: &Partition) -> (Partition
         _ => {}
     }
     let (own, wanted) = (&partition.descriptor, &synced.descriptor);
-    let by_settings = if changes_case || physical.lacks_int || lacks_typed_column {
+    let by_settings = if misreads_keys || physical.lacks_int || lacks_typed_column {
         Staleness::Stale
     } else if own.serde_parameters != wanted.serde_parameters {
         Staleness::Behind

@@ -6,9 +6,15 @@ use indexmap::IndexMap;
 
 use super::{
     CatalogState, Decision, File, Plan, Subject,
+    compare::{Evidence, map_paths},
+    data_set::{self, Membership},
     descriptor::{AcceptedFile, Choice, PartitionContents, choose_descriptor, format_conflict},
+    doubts, key_clash,
     merge::{Merged, accept_holds, file_findings, merge_schema},
     partition_sync::{Staleness, needs_cascade, sync_partition},
+    properties, redefine,
+    rules::Owner,
+    state::InferenceState,
     table_layout::has_no_rows,
     table_update::TableUpdate,
     type_overrides,
@@ -19,7 +25,7 @@ use crate::{
     format::{FileFormat, FileSchema},
     hive::{CsvSerDe, SerDe},
     layout::PartitionRef,
-    model::{Format, Partition, S3Path},
+    model::{Format, Partition, S3Path, Table},
 };
 
 pub struct Planner<'a> {
@@ -27,6 +33,10 @@ pub struct Planner<'a> {
     /// The table so far; `None` until a file defines a new table.
     update: Option<TableUpdate>,
     has_evolved: bool,
+    /// For a new table: its name, location and keys.
+    skeleton: Cow<'a, Table>,
+    /// The paths where any file of the batch has a JSON map.
+    map_paths: Vec<String>,
     /// The partitions of the files registered so far, by their values.
     partitions: IndexMap<&'a [String], PlannedPartition<'a>>,
 }
@@ -38,12 +48,24 @@ struct PlannedPartition<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(catalog: &'a CatalogState<'a>) -> Self {
+    pub fn new(catalog: &'a CatalogState<'a>, files: &[File]) -> Self {
         let mut update = catalog.subject.existing().map(TableUpdate::new);
         if let (Some(update), Some(source)) = (&mut update, catalog.type_overrides) {
             type_overrides::apply(update, source);
         }
-        Self { catalog, update, has_evolved: false, partitions: IndexMap::new() }
+        let schemas = || files.iter().filter_map(|file| Some((file, file.content.ok()?)));
+        let mut skeleton = Cow::Borrowed(catalog.subject.table());
+        // The tables of a split share their keys.
+        if update.is_none() && InferenceState::split_from(&skeleton).is_none() {
+            for (file, schema) in schemas() {
+                let keys = key_clash::rename_invented_keys(&skeleton, file, data_set::field_names(schema));
+                if keys != skeleton.partition_keys {
+                    skeleton.to_mut().partition_keys = keys;
+                }
+            }
+        }
+        let map_paths = map_paths(schemas().map(|(_, schema)| schema));
+        Self { catalog, update, has_evolved: false, skeleton, map_paths, partitions: IndexMap::new() }
     }
 
     pub fn decide(&mut self, file: &File<'a>) -> Decision {
@@ -86,17 +108,30 @@ impl<'a> Planner<'a> {
     fn register(&mut self, file: &File<'a>, schema: &'a FileSchema) -> Decision {
         let current = match &self.update {
             Some(update) => Cow::Borrowed(update),
-            None => Cow::Owned(TableUpdate::blank(self.catalog.subject.table(), schema, file.source)),
+            None => Cow::Owned(TableUpdate::blank(&self.skeleton, schema, file.source)),
         };
         let mut rules = current.rules(file.source);
         // A header without rows would make each new column a string for good.
         if has_no_rows(schema) {
             rules.schema = SchemaRule::Log;
         }
+        let mut findings = Vec::new();
+        match data_set::check(&current, file, schema, self.other_files(file.partition_ref)) {
+            Membership::Same => {}
+            Membership::NeedsExistingFiles => return Decision::NeedsExistingFiles,
+            Membership::Another(finding) if file.source.accept.covers(finding.code) => findings.push(finding),
+            Membership::Another(finding) => return Decision::Held(vec![finding]),
+        }
+        let clashes = key_clash::find(&current, file, schema);
+        let evidence = Evidence { shadowed: &clashes.to_rename, map_paths: &self.map_paths };
         let dialect = self.csv_serde_for(&current, file.partition_ref, schema);
-        let Merged { evolved, comparison } = merge_schema(&current, schema, dialect.as_ref(), rules);
+        let Merged { evolved, comparison } =
+            merge_schema(&current, schema, dialect.as_ref(), rules, evidence);
+        let evolved = properties::follow(&current, evolved, file, schema);
         let update = evolved.as_ref().unwrap_or(&current);
-        let mut findings = file_findings(update, schema, comparison.findings);
+        findings.extend(file_findings(update, schema, comparison.findings));
+        findings.extend(clashes.findings);
+        findings.extend(doubts::find(&current, update, schema));
         let accepted_codes = accept_holds(&mut findings, file.source);
         if findings.iter().any(Finding::holds) {
             findings.retain(Finding::holds);
@@ -132,6 +167,7 @@ impl<'a> Planner<'a> {
                 .state
                 .remember_null_typed_file(file.path, self.update.as_ref().map(|before| &before.state));
             evolved.store_state();
+            self.share_columns(&evolved);
             self.update = Some(evolved);
             self.has_evolved = true;
         }
@@ -151,6 +187,38 @@ impl<'a> Planner<'a> {
             }
         }
         Decision::Registered { notes: findings, shapes_table, shapes_partition }
+    }
+
+    /// The other files of a partition; `None` if it is registered and they have not been sampled.
+    fn other_files(
+        &self,
+        partition_ref: &PartitionRef,
+    ) -> Option<impl Iterator<Item = (&S3Path, &FileSchema)>> {
+        let values = &partition_ref.values;
+        let existing = match self.catalog.existing_files.get(values) {
+            None if self.catalog.has(values) => return None,
+            existing => existing.into_iter().flatten().map(|(path, schema)| (path, schema)),
+        };
+        let planned =
+            self.partitions.get(&values[..]).into_iter().flat_map(|planned| planned.files.iter().copied());
+        Some(planned.chain(existing))
+    }
+
+    /// Hands the table's next columns to the new partitions that have its present ones. If 1,000 files each add a
+    /// column, their partitions would otherwise keep 1,000 different lists in memory.
+    fn share_columns(&mut self, next: &TableUpdate) {
+        let Some(present) = &self.update else { return };
+        let (present, next) = (&present.table.descriptor.columns, &next.table.descriptor.columns);
+        if !next.starts_with(present) {
+            return;
+        }
+        for (values, PlannedPartition { partition, .. }) in &mut self.partitions {
+            let is_plain_and_new =
+                partition.parameters.is_empty() && !self.catalog.partitions.contains_key(*values);
+            if is_plain_and_new && partition.descriptor.columns == *present {
+                partition.descriptor.columns.clone_from(next);
+            }
+        }
     }
 
     fn register_unchecked(&mut self, file: &File<'a>, note: Finding) -> Decision {
@@ -291,6 +359,9 @@ impl<'a> Planner<'a> {
     pub fn finish(self, decisions: Vec<Decision>) -> Plan {
         let mut plan = Plan { decisions, ..Plan::default() };
         let Some(update) = self.update else { return plan };
+        if update.owner == Owner::Ours && self.catalog.subject.existing().is_some() {
+            redefine::suggest(&mut plan.decisions);
+        }
         if self.partitions.is_empty() {
             return plan;
         }

@@ -111,13 +111,16 @@ impl Capitals {
     }
 }
 
-/// What a waiting column has held so far: `[]` is an `Array`, and `"N/A"` a `Scalar`.
+/// What a waiting column has held so far: `[{}]` is an `Array`, and `"N/A"` a `Scalar`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outline {
     /// Parquet's null type.
     Null,
     Scalar,
+    /// Only `[]`, which also reads under a struct.
+    #[serde(rename = "[]")]
+    EmptyArray,
     Array,
     Object,
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{
-    compare::Definition,
+    compare::{Definition, Evidence},
     edit::{Address, Edit, follow},
+    properties,
     rules::{Owner, Rules},
     state::{self, InferenceState, QUOTED_PARTITIONS_KEY},
 };
@@ -55,7 +56,9 @@ impl TableUpdate {
         }
         SerDe::for_file(schema, source.reading.json).install_in_table(&mut table);
         InferenceState::blank(InferenceState::split_from(skeleton)).store(&mut table.parameters);
-        Self::new(&table)
+        let mut blank = Self::new(&table);
+        properties::start(&mut blank, schema, source);
+        blank
     }
 
     /// Whether this is a table of ours that has no columns yet.
@@ -78,6 +81,7 @@ impl TableUpdate {
             state: &self.state,
             rules,
             is_partition: false,
+            evidence: Evidence::default(),
         }
     }
 

@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     finding::{Code, Finding, quoted},
-    format::FileField,
+    format::{FileField, is_data_key},
+    hive::SerDe,
     plan::{digest::ByName, edit::Edit},
     schema::{Field, names},
 };
@@ -30,6 +31,7 @@ pub(super) fn compare_by_name(
         (declared.iter().enumerate()).map(|(at, field)| (key_of(walk, &field.name), at)).collect();
     reserve_json_names(walk, file);
     walk.result.edits.reserve(file.len().saturating_sub(declared.len()));
+    let mut new_data_keys = Vec::new();
     for (field, (key, repeated)) in file.iter().zip(lookup_keys(walk, file)) {
         let found = index.get(&key).or_else(|| index.get(undotted(walk, &key)?.as_str()));
         if let Some((at, column)) = found.and_then(|&at| Some((at, declared.get(at)?))) {
@@ -41,15 +43,39 @@ pub(super) fn compare_by_name(
                     compare_column(walk, &column.ty, inferred.get(&column.name, at), &field.ty)
                 }
             });
-        } else if !walk.is_partition_key(&field.name) {
+        } else if !walk.is_partition_key(&field.name)
+            || walk.definition.evidence.shadowed.contains(&field.name)
+        {
             walk.result.undeclared += 1;
             let Some(name) = new_name(walk, field, key, repeated) else { continue };
             // If we inferred it once and the table lacks it, a person dropped it.
-            if !inferred.contains(&name) {
-                append_field(walk, name, field, recorded.is_some());
+            if !inferred.contains(&name)
+                && append_field(walk, name, field, recorded.is_some())
+                && is_data_key(&field.name)
+            {
+                new_data_keys.push(&field.name);
             }
         }
     }
+    if let (Some(key), SerDe::Json(_)) = (new_data_keys.first(), walk.definition.serde)
+        && (new_data_keys.len() > 1 || declared.iter().any(|field| is_data_key(&field.name)))
+    {
+        walk.report(keys_are_data(walk, key));
+    }
+}
+
+/// Keys such as `user_1042` add a column with every file, until the table is past Glue's limits.
+fn keys_are_data(walk: &Walk, key: &str) -> Finding {
+    let message =
+        format!("Keys such as {} look like values, and each new one adds a field to the table.", quoted(key));
+    let finding = Finding::new(Code::KEYS_ARE_DATA, message);
+    if walk.path.is_empty() {
+        return finding;
+    }
+    finding.with_fix(format!(
+        "Pin `types = {{ {:?} = \"map<string,string>\" }}`, or a map of the values' own type.",
+        walk.override_name()
+    ))
 }
 
 /// The fields of a new struct.

@@ -86,6 +86,7 @@ fn header_agrees(walk: &mut Walk, header: &[String]) -> bool {
     // Names that a person typed into a `CREATE TABLE` need not match any header.
     let names_are_a_header = rules.owner == Owner::Crawler || !state.adopted;
     let mut agrees = true;
+    let renamed = differing.clone().count();
     for (at, (expected, found)) in differing {
         let recorded = state.columns.get(at);
         let unnamed = *expected == format!("col{at}") && *found != format!("col{at}");
@@ -96,6 +97,13 @@ fn header_agrees(walk: &mut Walk, header: &[String]) -> bool {
         } else if names_are_a_header && !unnamed {
             report_name(walk, Code::HEADER_RENAMED, at, expected, found, "which may be another column");
             agrees = false;
+            // Taking so many new names would put two data sets under the names of one.
+            if renamed > 1
+                && renamed * 2 >= header.len()
+                && let Some(finding) = walk.result.findings.last_mut()
+            {
+                finding.fix = "Most of the names differ, so this may be another data set. Move the file to a folder of its own beside the table, or restore the names.".to_owned();
+            }
         } else {
             report_name(walk, Code::HEADER_DIFFERS, at, expected, found, "and it is read by position");
         }

@@ -4,7 +4,7 @@ use super::{Walk, by_name::infer_fields, json_names::remember_spelling, value::c
 use crate::{
     config::Uint64,
     finding::{Code, Finding, quoted},
-    format::{FileField, FileType, Kind, Values},
+    format::{Containers, Example, FileField, FileType, Kind, Values},
     hive::{Cells, SerDe, null_needs_int, reads_null},
     plan::{edit::Observation, state::Outline},
     schema::{Field, Type},
@@ -26,10 +26,26 @@ pub(super) fn infer_field(walk: &mut Walk, name: String, file: &FileField) -> Op
 }
 
 fn infer_type(walk: &mut Walk, file: &FileType) -> Option<Type> {
+    // A map cannot read `[]`.
+    if let Some(Containers { ty, has_empty_array }) = walk.containers(file)
+        && !(*has_empty_array && is_map(walk, ty))
+    {
+        if let Some(ty) = infer_type(walk, ty) {
+            return Some(ty);
+        } else if !has_empty_array {
+            return None;
+        }
+    }
     let outline = outline(walk, file);
     let waiting = walk.definition.state.waiting_at(&walk.path);
-    // An earlier file holds `[]`, `{}` or "N/A" here, and only a string reads both.
-    let clashes = walk.cells.nested_as_text && outline.is_some() && waiting.is_some() && outline != waiting;
+    // If an earlier file holds `{}` here and this one `[1]`, only a string reads both.
+    let clashes = walk.cells.nested_as_text
+        && match (waiting, outline) {
+            (Some(Outline::EmptyArray), Some(Outline::Object)) => is_map(walk, file) || !has_value(file),
+            (Some(Outline::EmptyArray | Outline::Array), Some(Outline::EmptyArray | Outline::Array)) => false,
+            (Some(earlier), Some(now)) => earlier != now,
+            _ => false,
+        };
     let inferred = match file {
         _ if clashes => Some(Type::String),
         FileType::Declared(ty) => Some(if ty.is_string() { Type::String } else { ty.clone() }),
@@ -44,18 +60,53 @@ fn infer_type(walk: &mut Walk, file: &FileType) -> Option<Type> {
             walk.within("[]", 0, |walk| infer_type(walk, element)).map(|ty| Type::Array(ty.into()))
         }
         FileType::Map(key, value) => infer_map(walk, key, value),
+        // The next comparison widens the first entry's type to the others'.
+        FileType::Struct(entries) if is_map(walk, file) => {
+            let entry = entries.iter().find(|entry| has_value(&entry.ty));
+            entry.and_then(|entry| infer_map(walk, &FileType::Declared(Type::String), &entry.ty))
+        }
         FileType::Struct(fields) => {
-            Some(infer_fields(walk, fields)).filter(|fields| !fields.is_empty()).map(Type::Struct)
+            let fields = infer_fields(walk, fields);
+            (!fields.is_empty()).then_some(Type::Struct(fields))
         }
         FileType::Unsupported(what) => return leave_out(walk, what),
     };
-    match &inferred {
-        Some(ty) if waiting.is_some() => stop_waiting(walk, ty, waiting),
-        Some(_) => {}
-        None if waiting.is_some() => await_value(walk, file, None),
-        None => await_value(walk, file, outline),
+    match (&inferred, waiting) {
+        (Some(ty), Some(_)) => stop_waiting(walk, ty, waiting),
+        (Some(_), None) => {}
+        (None, None) => await_value(walk, file, outline),
+        (None, Some(Outline::EmptyArray)) if outline == Some(Outline::Array) => {
+            await_value(walk, file, outline)
+        }
+        (None, Some(_)) => await_value(walk, file, None),
     }
     inferred
+}
+
+fn is_map(walk: &Walk, file: &FileType) -> bool {
+    match file {
+        FileType::Struct(_) => walk.definition.evidence.map_paths.binary_search(&walk.path).is_ok(),
+        _ => matches!(file, FileType::Map(..)),
+    }
+}
+
+/// Whether there is anything in it to infer a type from.
+fn has_value(file: &FileType) -> bool {
+    match file {
+        FileType::Text(values) => values.examples.iter().any(|example| example.kind != Kind::Blank),
+        FileType::Array(inner) | FileType::Map(_, inner) => has_value(inner),
+        FileType::Struct(fields) => fields.iter().any(|field| has_value(&field.ty)),
+        _ => *file != FileType::Null,
+    }
+}
+
+pub(super) fn is_empty_array(file: &FileType) -> bool {
+    matches!(file, FileType::Array(element) if matches!(&**element, FileType::Text(values) if values.examples.is_empty()))
+}
+
+/// Whether the only values are `""`, which OpenX reads as "none" under any type.
+pub(super) fn is_empty_string(values: &Values) -> bool {
+    !values.has_null_marker && values.examples.iter().all(|example| example.kind == Kind::Blank)
 }
 
 pub(super) fn unsigned_type(walk: &Walk, bits: u8) -> Type {
@@ -93,22 +144,40 @@ fn infer_text(walk: &mut Walk, values: &Values) -> Option<Type> {
             .all(|other| kinds.contains(&other.kind) || others.contains(&other.kind))
             .then_some(example)
     };
-    let note = (only(&[Kind::Date, Kind::Timestamp, Kind::IsoTimestamp])
-        .map(|date| (Code::DATE_AS_TEXT, "dates", date)))
-    .or_else(|| {
-        only(&[Kind::FormattedNumber]).map(|number| (Code::FORMATTED_NUMBER, "formatted numbers", number))
-    });
-    if ty == Type::String
-        && let Some((code, what, example)) = note
-    {
-        let message = format!(
-            "{} holds {what} such as {} and is declared string.",
-            quoted(&walk.path),
-            quoted(&example.value)
-        );
-        walk.report(Finding::new(code, message).at_line(example.line));
+    if ty != Type::String {
+        return Some(ty);
+    }
+    if let Some(date) = only(&[Kind::Date, Kind::Timestamp, Kind::IsoTimestamp]) {
+        note_dates(walk, values, date);
+    } else if let Some(number) = only(&[Kind::FormattedNumber]) {
+        let (column, example) = (quoted(&walk.path), quoted(&number.value));
+        let message = format!("{column} holds formatted numbers such as {example} and is declared string.");
+        walk.report(Finding::new(Code::FORMATTED_NUMBER, message).at_line(number.line));
     }
     Some(ty)
+}
+
+/// One note a file, and only where there is something to do: a setting to turn on, or one that is on and cannot work.
+fn note_dates(walk: &mut Walk, values: &Values, date: &Example) {
+    let is_asked_for = walk.definition.rules.source.infer_dates;
+    let could_be_typed = matches!(walk.cells.infer(values, true), Some(Type::Date | Type::Timestamp));
+    if !(is_asked_for || could_be_typed)
+        || walk.result.findings.iter().any(|said| said.code == Code::DATE_AS_TEXT)
+    {
+        return;
+    }
+    let message =
+        format!("{} holds dates such as {} and is declared string.", quoted(&walk.path), quoted(&date.value));
+    let note = Finding::new(Code::DATE_AS_TEXT, message).at_line(date.line);
+    let conversion = match date.kind {
+        _ if could_be_typed => return walk.report(note),
+        Kind::IsoTimestamp => "from_iso8601_timestamp(…)",
+        Kind::Date => "CAST(… AS date)",
+        _ => "CAST(… AS timestamp)",
+    };
+    walk.report(note.with_fix(format!(
+        "The table's SerDe cannot read these as dates, so use `{conversion}` in queries."
+    )));
 }
 
 fn leave_out(walk: &mut Walk, what: &str) -> Option<Type> {
@@ -120,8 +189,9 @@ fn leave_out(walk: &mut Walk, what: &str) -> Option<Type> {
 /// What a file with this value requires of the column's future type.
 fn outline(walk: &Walk, file: &FileType) -> Option<Outline> {
     match (walk.definition.serde, file) {
-        (SerDe::Parquet { .. }, FileType::Null) => Some(Outline::Null),
-        (SerDe::Json(_), FileType::Text(values)) if !values.examples.is_empty() => Some(Outline::Scalar),
+        (SerDe::Parquet { .. }, FileType::Null) if walk.has_rows => Some(Outline::Null),
+        (SerDe::Json(_), FileType::Text(values)) if !is_empty_string(values) => Some(Outline::Scalar),
+        (SerDe::Json(_), _) if is_empty_array(file) => Some(Outline::EmptyArray),
         (SerDe::Json(_), FileType::Array(_)) => Some(Outline::Array),
         (SerDe::Json(_), FileType::Struct(_) | FileType::Map(..)) => Some(Outline::Object),
         _ => None,

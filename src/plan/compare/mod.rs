@@ -19,10 +19,10 @@ use super::{
 };
 use crate::{
     finding::{Code, Finding},
-    format::{FileFormat, FileSchema},
-    hive::{Cells, SerDe, lacks_names},
+    format::{Containers, FileFormat, FileSchema, FileType},
+    hive::{Cells, JsonLibrary, SerDe, lacks_names},
     model::Column,
-    schema::{Field, Type},
+    schema::{Field, Type, names},
 };
 
 /// One file can have the same fault in thousands of columns.
@@ -38,6 +38,41 @@ pub struct Definition<'a> {
     pub rules: Rules<'a>,
     /// A partition's descriptor must read the file as it stands, where a table may leave that to the partition.
     pub is_partition: bool,
+    pub evidence: Evidence<'a>,
+}
+
+/// What the file's key and the rest of its batch add to its schema.
+#[derive(Clone, Copy, Default)]
+pub struct Evidence<'a> {
+    /// Fields that are named like a partition key and have values of their own.
+    pub shadowed: &'a [String],
+    /// From [`map_paths`]. A new column there is a map, even if this file's `{"total":0}` looks like a struct.
+    pub map_paths: &'a [String],
+}
+
+/// The paths at which any of these JSON files has a map, sorted.
+pub fn map_paths<'s>(schemas: impl Iterator<Item = &'s FileSchema>) -> Vec<String> {
+    fn visit(ty: &FileType, path: &dyn Fn() -> String, found: &mut BTreeSet<String>) {
+        match ty {
+            FileType::Map(_, value) => {
+                found.insert(path());
+                visit(value, &|| path() + "[]", found);
+            }
+            FileType::Array(element) => visit(element, &|| path() + "[]", found),
+            FileType::Struct(fields) => {
+                for field in fields {
+                    visit(&field.ty, &|| format!("{}.{}", path(), names::plain(&field.name)), found);
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut found = BTreeSet::new();
+    let json = schemas.filter(|schema| matches!(schema.file_format, FileFormat::Json(_)));
+    for field in json.flat_map(|schema| schema.fields.iter()) {
+        visit(&field.ty, &|| names::plain(&field.name), &mut found);
+    }
+    found.into_iter().collect()
 }
 
 #[derive(Debug, Default)]
@@ -54,6 +89,8 @@ pub struct Comparison {
 struct Walk<'a> {
     definition: Definition<'a>,
     cells: Cells,
+    /// False only for a Parquet file that is known to be empty.
+    has_rows: bool,
     json: Option<json_names::JsonNames<'a>>,
     /// As people write it: `order.lines[].price`.
     path: String,
@@ -66,6 +103,7 @@ pub fn compare(definition: Definition, schema: &FileSchema) -> Comparison {
     let mut walk = Walk {
         definition,
         cells,
+        has_rows: schema.statistics.as_ref().is_none_or(|statistics| statistics.has_rows),
         json: None,
         path: String::new(),
         address: Vec::new(),
@@ -144,6 +182,16 @@ impl Walk<'_> {
 
     fn is_binary(&self) -> bool {
         self.definition.serde.format().is_some_and(|format| format.is_binary())
+    }
+
+    /// The type inside `Text` if it stands only beside `""` or `[]`, and the SerDe reads those as "none".
+    fn containers<'f>(&self, file: &'f FileType) -> Option<&'f Containers> {
+        let FileType::Text(values) = file else { return None };
+        if self.is_openx() { values.containers.as_deref() } else { None }
+    }
+
+    fn is_openx(&self) -> bool {
+        matches!(self.definition.serde, SerDe::Json(json) if json.serde == JsonLibrary::OpenX)
     }
 
     /// Only a top-level column can clash with a key.

@@ -1,8 +1,12 @@
 //! One value of a file against the type that is declared for it.
 
-use super::{Walk, by_name::compare_by_name, infer::unsigned_type};
+use super::{
+    Walk,
+    by_name::compare_by_name,
+    infer::{is_empty_array, is_empty_string, unsigned_type},
+};
 use crate::{
-    finding::{Code, Finding, quoted},
+    finding::{Code, Finding, quoted, shortened},
     format::{Example, FileType, Kind, Values},
     hive::{Cells, SerDe, null_needs_int, reads_null},
     plan::{
@@ -10,8 +14,13 @@ use crate::{
         rules::Owner,
         state::UNKNOWN_TYPE,
     },
-    schema::Type,
+    schema::{Field, Type},
 };
+
+/// A struct's type can run to thousands of fields, and its start says enough.
+fn shown(ty: &Type) -> String {
+    shortened(&ty.to_string(), 100).into_owned()
+}
 
 /// A column or struct field. A type from `types` counts as a person's choice.
 pub(super) fn compare_column(walk: &mut Walk, declared: &Type, recorded: Option<&Type>, file: &FileType) {
@@ -30,6 +39,16 @@ pub(super) fn compare_value(walk: &mut Walk, declared: &Type, recorded: Option<&
     match (declared, file) {
         _ if *declared == UNKNOWN_TYPE => {}
         (_, FileType::Null) => compare_null(walk, declared),
+        // OpenX reads `""` as "none" under any container, and `[]` under a struct, but fails on `[]` under a map.
+        _ if declared.is_nested()
+            && let Some(containers) = walk.containers(file)
+            && !(containers.has_empty_array && matches!(declared, Type::Map(..))) =>
+        {
+            compare_value(walk, declared, recorded, &containers.ty)
+        }
+        (_, FileType::Text(values)) if declared.is_nested() && walk.is_openx() && is_empty_string(values) => {
+        }
+        (Type::Struct(_), _) if walk.is_openx() && is_empty_array(file) => {}
         (_, FileType::Text(values)) => compare_text(walk, declared, inferred_by_us, values),
         (_, FileType::Declared(found)) => compare_declared(walk, declared, inferred_by_us, found),
         (_, &FileType::Unsigned { bits, overflows }) => {
@@ -60,18 +79,36 @@ pub(super) fn compare_value(walk: &mut Walk, declared: &Type, recorded: Option<&
         }
         _ if declared.is_string() && walk.cells.nested_as_text => {}
         (_, FileType::Array(_)) => report_conflict(walk, declared, inferred_by_us, "an array", None),
+        (Type::Struct(fields), FileType::Map(_, value)) if !walk.is_binary() => {
+            report_conflict(walk, declared, inferred_by_us, &map_of(walk, fields, value).to_string(), None)
+        }
         (_, FileType::Map(..)) => report_conflict(walk, declared, inferred_by_us, "a map", None),
         (_, FileType::Struct(_)) => report_conflict(walk, declared, inferred_by_us, "a struct", None),
         (_, FileType::Unsupported(what)) => report_conflict(walk, declared, inferred_by_us, what, None),
     }
 }
 
+/// The map type that reads a file's entries, and the struct's fields in the files before it.
+fn map_of(walk: &Walk, fields: &[Field], value: &FileType) -> Type {
+    let scalar = if let FileType::Text(values) = value { walk.cells.infer(values, false) } else { None };
+    let is_number = |ty: &Type| matches!(ty, Type::BigInt | Type::Double);
+    let value = fields.iter().fold(scalar.unwrap_or(Type::String), |common, field| match &field.ty {
+        ty if *ty == common => common,
+        ty if is_number(ty) && is_number(&common) => Type::Double,
+        _ => Type::String,
+    });
+    Type::Map(Type::String.into(), value.into())
+}
+
 fn compare_null(walk: &mut Walk, declared: &Type) {
-    if !matches!(walk.definition.serde, SerDe::Parquet { .. }) || reads_null(declared) {
+    // Without rows, Trino still checks that a container is one.
+    let is_never_read = !walk.has_rows && !declared.is_nested();
+    if !matches!(walk.definition.serde, SerDe::Parquet { .. }) || reads_null(declared) || is_never_read {
         return;
     }
     walk.result.null_typed.insert(walk.path.clone());
     if walk.definition.is_partition || !null_needs_int(declared) {
+        let declared = shown(declared);
         let message =
             format!("{} has the null type, which cannot be read as {declared} here.", quoted(&walk.path));
         walk.report(Finding::new(Code::NULL_TYPED_COLUMN, message).contrasting(declared, "null"));
@@ -94,7 +131,17 @@ fn compare_text(walk: &mut Walk, declared: &Type, inferred_by_us: bool, values: 
     }
     let chosen = !inferred_by_us || walk.definition.rules.owner == Owner::Other;
     let Some(misfit) = walk.cells.misfit(values, declared, chosen) else { return };
-    match walk.cells.widen(values, declared, had_big_integers) {
+    // Zip codes and account ids look like numbers until one has a leading zero. Text reads them all.
+    let is_identifier = matches!(declared, Type::BigInt | Type::Double)
+        && values.has(Kind::Digits)
+        && values
+            .examples
+            .iter()
+            .all(|seen| matches!(seen.kind, Kind::Blank | Kind::Integer | Kind::Fraction | Kind::Digits))
+        && walk.cells.reads_numbers_as_text();
+    let wider =
+        if is_identifier { Some(Type::String) } else { walk.cells.widen(values, declared, had_big_integers) };
+    match wider {
         Some(wider) if inferred_by_us && walk.definition.rules.may_widen() => retype(walk, wider),
         Some(wider) => report_conflict(walk, declared, inferred_by_us, &wider.to_string(), Some(misfit)),
         None => {
@@ -152,40 +199,69 @@ fn report_conflict(
     if in_text && inferred_by_us && walk.definition.rules.may_replace() && !declared.is_string() {
         return retype(walk, Type::String);
     }
-    let mut message = format!("{} is {declared} in the table, and the file has {found}", quoted(&walk.path));
+    let shown = shown(declared);
+    let mut message = format!("{} is {shown} in the table, and the file has {found}", quoted(&walk.path));
     // An integer that does not fit is the largest or the smallest, not the first.
     let example = example.filter(|example| !matches!(example.kind, Kind::Integer | Kind::Nested));
     if let Some(example) = example {
         message += &format!(", {}", quoted(&example.value));
         message.extend(example.line.map(|line| format!(" on line {line}")));
     }
-    let finding = Finding::new(Code::TYPE_CONFLICT, message + ".").contrasting(declared, found);
+    let finding = Finding::new(Code::TYPE_CONFLICT, message + ".").contrasting(shown, found);
     let fix = conflict_fix(walk, declared, inferred_by_us, found);
     walk.report(finding.at_line(example.and_then(|example| example.line)).with_fix(fix));
 }
 
 fn conflict_fix(walk: &Walk, declared: &Type, inferred_by_us: bool, found: &str) -> String {
-    let in_text = !walk.is_binary();
-    let wider = found.parse::<Type>().ok().filter(|found| match in_text {
-        true => !found.is_string() && !matches!(found, Type::Boolean | Type::Date | Type::Timestamp),
-        false => declared.widest(found).is_some(),
-    });
-    let correct = match matches!(declared, Type::Date | Type::Timestamp) && !walk.cells.dates && in_text {
-        true => "The SerDe for quoted CSV cannot read dates: write the file without quotes".to_owned(),
-        false => format!("Write the column as {declared}"),
+    let shown = shown(declared);
+    let found_type = found.parse::<Type>().ok();
+    let may_change = inferred_by_us && walk.definition.rules.may_append();
+    let pin = |ty: &Type| format!("pin `types = {{ {:?} = \"{ty}\" }}`", walk.override_name());
+    if walk.is_binary() {
+        return match found_type.as_ref().and_then(|found| declared.widest(found)) {
+            Some(wider) if may_change => format!(
+                "Write the column as {shown}, or set `on_schema_change = \"evolve\"`, or {}.",
+                pin(&wider)
+            ),
+            Some(wider) => format!(
+                "Write the column as {shown}, or change it to {wider} in the table, and in `types` if it is pinned there."
+            ),
+            // Text cannot be written as a number, so the earlier files are more likely the wrong ones.
+            None if *declared == Type::Double
+                && found_type.is_none_or(|found| found.integer_range().is_none()) =>
+            {
+                format!(
+                    "If the column is empty in the earlier files, which pandas then writes as double, write those again with \
+                 it as {found} and run `registrar backfill --redefine`. Otherwise write it under a new name."
+                )
+            }
+            None => format!("Write the column as {shown}, or under a new name."),
+        };
+    }
+    if !walk.cells.reads_numbers_as_text()
+        && (declared.is_string() || found == "a fraction" || declared == &Type::Double)
+    {
+        return "The Ion SerDe converts nothing, and `1`, `1.5`, `1e-05` and `\"1\"` are four types to it. Write the column \
+                in one way in every file, or write one record a line, remove `json.serde` and run `registrar backfill --redefine`."
+            .to_owned();
+    }
+    let correct = match declared {
+        Type::Date | Type::Timestamp if !walk.cells.dates => {
+            "OpenCSVSerde cannot read dates: write the file without quotes".to_owned()
+        }
+        _ if declared.is_nested() => "Write the values as the other files do".to_owned(),
+        _ => format!("If the value is a mistake, correct it to {shown}"),
     };
-    let target = wider.as_ref().unwrap_or(&Type::String);
-    if !in_text && wider.is_none() {
-        format!("{correct}, or under a new name.")
-    } else if !inferred_by_us || !walk.definition.rules.may_append() {
-        format!("{correct}, or change it to {target} in the table, and in `types` if it is pinned there.")
-    } else if wider.is_some() {
-        format!(
-            "{correct}, or set `on_schema_change = \"evolve\"`, or pin `types = {{ {:?} = \"{target}\" }}`.",
-            walk.override_name()
-        )
-    } else {
-        format!("{correct}, or pin `types = {{ {:?} = \"string\" }}`.", walk.override_name())
+    let target = match found_type {
+        Some(ty @ (Type::BigInt | Type::Double | Type::Decimal { .. } | Type::Map(..))) => ty,
+        _ => Type::String,
+    };
+    match target {
+        _ if !may_change => format!(
+            "{correct}; or change the column to {target} in the table, and in `types` if it is pinned there."
+        ),
+        Type::String | Type::Map(..) => format!("{correct}; or {}.", pin(&target)),
+        _ => format!("{correct}; or set `on_schema_change = \"evolve\"`, or {}.", pin(&target)),
     }
 }
 

@@ -116,12 +116,14 @@ fn objects_to_retry_exit_2_and_the_next_run_takes_them() {
 #[test]
 fn redefine_is_the_way_out_of_a_wrong_first_guess() {
     let desk = Desk::new();
+    // Under `evolve`, a table this small would follow its new files by itself.
+    desk.write("registrar.toml", "[[source]]\nprefix = \"s3://b/\"\non_schema_change = \"add-columns\"\n");
     desk.land("t/p=1/a.csv", "note,by\ntest upload,ann\n");
     desk.land("u/p=1/a.csv", GOOD);
     desk.run("backfill --lake lake", 0);
     desk.land("t/p=1/a.csv", GOOD);
     desk.land("t/p=2/a.csv", GOOD);
-    desk.run("backfill --lake lake", 1);
+    desk.run("backfill --lake lake --config registrar.toml", 1);
 
     desk.run("backfill --lake lake --redefine", 2).complains(&["both lake.t and lake.u"]);
     desk.run("backfill --lake lake s3://b/t --redefine --dry-run", 0)

@@ -225,3 +225,65 @@ async fn a_note_among_the_files_is_no_file_of_one_column() {
         lake.holds("t/p=1/readme.txt", "About this export\nAsk the data team\n", "single-column").await;
     }
 }
+
+#[tokio::test]
+async fn identifiers_become_text_when_one_has_a_leading_zero() {
+    for (plain, padded) in [("94105", "02134"), ("123456789012", "012345678901"), ("1.5", "007")] {
+        for values in [[plain, padded], [padded, plain]] {
+            let lake = Lake::new("");
+            lake.registers("t/p=1/a.csv", format!("n,zip\n1,{}\n", values[0])).await;
+            lake.registers("t/p=2/a.csv", format!("n,zip\n1,{}\n", values[1])).await;
+            assert_eq!(lake.partition_columns("t").await, ["n:bigint zip:string"; 2]);
+        }
+    }
+    let lake = Lake::new(r#"on_schema_change = "add-columns""#);
+    lake.registers("t/p=1/a.csv", "n,zip\n1,94105\n").await;
+    lake.holds("t/p=2/a.csv", "n,zip\n1,02134\n", "type-conflict").await;
+}
+
+#[tokio::test]
+async fn a_quoted_and_a_plain_file_make_one_table_in_either_order() {
+    let mut files =
+        [("t/p=1/a.csv", "id,name,n\n1,\"Doe, J\",100\n"), ("t/p=2/a.csv", "id,name,n\n2,Al,9\n")];
+    let mut results = Vec::new();
+    for _ in 0..2 {
+        let lake = Lake::new("");
+        for (key, file) in files {
+            lake.registers(key, file).await;
+        }
+        let table = lake.table("t").await;
+        assert!(table.descriptor.serde.ends_with("LazySimpleSerDe"));
+        results.push((table.descriptor, table.parameters, lake.partitions("t").await));
+        files.reverse();
+    }
+    assert_eq!(results[0], results[1]);
+}
+
+#[tokio::test]
+async fn a_serde_that_a_person_changed_stays_when_a_plain_file_lands() {
+    let lake = Lake::new("");
+    lake.registers("t/p=1/a.csv", "k,n\n\"x,y\",1\n").await;
+    lake.edit("t", |table| drop(table.descriptor.serde_parameters.insert("team".into(), "sales".into())))
+        .await;
+    lake.registers("t/p=2/a.csv", "k,n\nx,1\n").await;
+    assert!(lake.table("t").await.descriptor.serde.ends_with("OpenCSVSerde"));
+}
+
+#[tokio::test]
+async fn another_width_without_a_header_is_noted_in_either_order() {
+    let (narrow, wide) = ("1,Al,Paris\n2,Bo,Rome\n", "3,Cy,Smith,Oslo\n4,Di,Jones,Bern\n");
+    for files in [[narrow, wide], [wide, narrow]] {
+        let lake = Lake::new("");
+        lake.registers("t/p=1/a.csv", files[0]).await;
+        assert_eq!(lake.registers("t/p=2/a.csv", files[1]).await, ["possible-shift"]);
+    }
+}
+
+#[tokio::test]
+async fn dates_get_one_note_and_only_where_its_fix_works() {
+    let (dates, zoned) = ("n,a,b\n1,2013-01-01,2013-01-02\n", "n,at\n1,2013-01-01T10:00:00Z\n");
+    assert_eq!(Lake::new("").registers("t/a.csv", dates).await, ["date-as-text"]);
+    assert_eq!(Lake::new("").registers("t/a.csv", zoned).await, [""; 0]);
+    let outcome = Lake::new("infer_dates = true").land("t/a.csv", zoned).await;
+    assert!(outcome.findings[0].fix.contains("from_iso8601_timestamp"), "{outcome:?}");
+}

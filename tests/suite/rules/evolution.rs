@@ -106,7 +106,7 @@ async fn only_update_lets_text_fall_back_to_string() {
 async fn a_conflict_names_the_column_both_types_and_the_fix() {
     let mut lake = Lake::new("");
     lake.registers("t/p=1/a.csv", "id,zip\n1,10001\n").await;
-    let bad = "id,zip,city\n1,10001,a\n2,02134,b\n";
+    let bad = "id,zip,city\n1,10001,a\n2,SW1A,b\n";
     let finding = lake.holds("t/p=1/b.csv", bad, "type-conflict").await;
     assert_eq!(
         (finding.column.as_deref(), finding.expected.as_deref(), finding.found.as_deref(), finding.line),

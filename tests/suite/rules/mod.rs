@@ -2,14 +2,18 @@
 
 mod chaos;
 mod csv;
+mod data_sets;
 mod evolution;
 mod files;
 mod findings_page;
 mod history;
 mod json;
+mod key_clash;
 mod lake;
 mod open_tables;
+mod overwrite;
 mod ownership;
 mod parquet;
+mod properties;
 mod removal;
 mod tables;

@@ -1,6 +1,9 @@
 //! Parquet's types are physical: a partition cannot declare what its files do not store.
 
-use super::{files::parquet, lake::Lake};
+use super::{
+    files::{parquet, parquet_without_rows},
+    lake::Lake,
+};
 
 const NULL: &str = "optional int64 k; optional int32 v (UNKNOWN);";
 const STRING: &str = "optional int64 k; optional binary v (STRING);";
@@ -95,4 +98,45 @@ async fn a_column_is_not_added_while_that_would_break_queries_on_null_typed_file
     lake.configure(r#"types = { v = "boolean" }"#);
     lake.registers("t/p=2/a.parquet", &boolean).await;
     assert_eq!(lake.partition_columns("t").await, ["k:bigint v:boolean"; 2]);
+}
+
+#[tokio::test]
+async fn a_null_typed_column_without_rows_changes_nothing() {
+    let (empty, boolean) = (parquet_without_rows(NULL), parquet("optional int64 k; optional boolean v;"));
+    for files in [[&empty, &boolean], [&boolean, &empty]] {
+        let lake = Lake::new("");
+        lake.registers("t/p=1/a.parquet", files[0]).await;
+        lake.registers("t/p=1/b.parquet", files[1]).await;
+        assert_eq!(lake.columns("t").await, "k:bigint v:boolean");
+    }
+    let lake = Lake::new("");
+    lake.registers("t/p=1/a.parquet", parquet("optional group v { optional int64 a; }")).await;
+    lake.holds("t/p=1/b.parquet", empty, "null-typed-column").await;
+}
+
+#[tokio::test]
+async fn a_column_that_may_have_been_renamed_is_noted() {
+    for (second, notes) in [
+        ("optional int64 id; optional double amount;", &["possible-rename"][..]),
+        ("optional int64 id; optional double total;", &["possible-rename"]),
+        ("optional int64 id; optional double amt; optional double amount;", &[]),
+        ("optional int64 id; optional boolean paid;", &[]),
+    ] {
+        let lake = Lake::new("");
+        lake.registers("t/p=1/a.parquet", parquet("optional int64 id; optional double amt;")).await;
+        assert_eq!(lake.registers("t/p=2/a.parquet", parquet(second)).await, notes, "{second}");
+    }
+}
+
+#[tokio::test]
+async fn a_conflict_in_a_wide_struct_is_told_briefly() {
+    let fields: String = (0..3000).map(|n| format!("optional int64 field_{n};")).collect();
+    let lake = Lake::new("");
+    lake.registers("t/p=1/a.parquet", parquet(&format!("optional group s {{ {fields} }}"))).await;
+    for (other, code) in
+        [("optional int64 s;", "type-conflict"), ("optional int32 s (UNKNOWN);", "null-typed-column")]
+    {
+        let finding = lake.holds("t/p=2/a.parquet", parquet(other), code).await;
+        assert!(serde_json::to_string(&finding).unwrap().len() < 1000, "{finding:?}");
+    }
 }
