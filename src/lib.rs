@@ -56,6 +56,8 @@ mod layout;
 mod message;
 
 #[doc(hidden)]
+mod convert;
+#[doc(hidden)]
 mod copies;
 #[doc(hidden)]
 mod format;
@@ -86,6 +88,9 @@ pub mod lambda;
 /// For this repository's tests, fuzzers and benchmarks. Nothing in here is stable.
 #[doc(hidden)]
 pub mod internals {
+    pub mod convert {
+        pub use crate::convert::*;
+    }
     pub mod copies {
         pub use crate::copies::*;
     }

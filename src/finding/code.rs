@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{binary_codes, key_codes, table_codes, text_codes};
+use super::{binary_codes, copy_codes, key_codes, table_codes, text_codes};
 
 /// What a finding does to its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -53,7 +53,10 @@ pub(super) use codes;
 impl Code {
     /// Every code.
     pub fn all() -> impl Iterator<Item = Code> {
-        [key_codes::ALL, binary_codes::ALL, text_codes::ALL, table_codes::ALL].into_iter().flatten().copied()
+        [key_codes::ALL, binary_codes::ALL, text_codes::ALL, table_codes::ALL, copy_codes::ALL]
+            .into_iter()
+            .flatten()
+            .copied()
     }
 
     /// The kebab-case name.
@@ -64,6 +67,12 @@ impl Code {
     /// The level, cause and fix.
     pub fn meaning(self) -> &'static Meaning {
         self.0
+    }
+
+    /// Whether a copy can make rows of a file that is held with this code. It does so for most such files; the
+    /// others, such as a tar archive, are held again when the copy is tried.
+    pub fn cured_by_copy(self) -> bool {
+        copy_codes::CURED.contains(&self)
     }
 }
 

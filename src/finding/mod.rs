@@ -2,6 +2,7 @@
 
 mod binary_codes;
 mod code;
+mod copy_codes;
 mod key_codes;
 mod table_codes;
 mod text_codes;

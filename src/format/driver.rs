@@ -1,7 +1,7 @@
 //! Takes a sample through its layers: container, codec, then the classifiers.
 
 use super::{
-    ByteRange, FileSchema, ReadHint, Reading, Sample, binary, chain,
+    ByteRange, ReadHint, Reading, Sample, binary, chain,
     codec::{self, Codec, End},
     name::Name,
     ranges,
@@ -43,7 +43,7 @@ pub fn read(file_name: &str, sample: &Sample, options: &ReadOptions, hint: &Read
                 .map_err(|missing| Reading::Need(missing).into()),
         };
         match outcome {
-            Ok(Ok(schema)) => return Reading::FileSchema(with_codec(schema, codec, file_name)),
+            Ok(Ok(schema)) => return Reading::FileSchema(codec::with_codec(schema, codec, file_name)),
             Ok(Err(Stop::Grow)) => {}
             Ok(Err(stop)) => return stop.into(),
             Err(reading) => return *reading,
@@ -59,12 +59,6 @@ fn read_binary(format: Format, sample: &Sample, options: &ReadOptions) -> Readin
     }
 }
 
-fn with_codec(mut schema: FileSchema, codec: Option<Codec>, file_name: &str) -> FileSchema {
-    schema.compression = codec.map(|codec| codec.compression).unwrap_or_default();
-    schema.findings.splice(..0, codec::finding(codec, file_name));
-    schema
-}
-
 /// The start of the text, and whether that is all of it.
 fn decompress(codec: Codec, sample: &Sample, limit: usize) -> Result<(Vec<u8>, bool), Box<Reading>> {
     let input = sample.head();
@@ -72,7 +66,7 @@ fn decompress(codec: Codec, sample: &Sample, limit: usize) -> Result<(Vec<u8>, b
     let (text, end) = codec.decompress(input, limit);
     let compression = codec.compression;
     let refuse = |code, message: String| Err(Reading::Unreadable(Finding::new(code, message)).into());
-    if let Some(finding) = wrapped(&text, codec) {
+    if let Some(finding) = codec::wrapped(&text, codec) {
         return Err(Reading::Unreadable(finding).into());
     }
     match end {
@@ -95,25 +89,4 @@ fn decompress(codec: Codec, sample: &Sample, limit: usize) -> Result<(Vec<u8>, b
             Err(Reading::Need(vec![ByteRange::From { start: input.len() as u64, length }]).into())
         }
     }
-}
-
-/// The finding for a codec around something other than text.
-fn wrapped(inner: &[u8], codec: Codec) -> Option<Finding> {
-    let outer = codec.compression;
-    if let Some(second) = Codec::detect(inner, "") {
-        let message =
-            format!("The file is {} inside {outer}, and Athena undoes only one.", second.compression);
-        return Some(Finding::new(Code::ARCHIVE, message).with_fix("Compress the data only once."));
-    }
-    let format = match inner {
-        [b'P', b'A', b'R', b'1', 0x15, ..] => Format::Parquet,
-        [b'O', b'R', b'C', next, ..] if !next.is_ascii_graphic() && !b" \t\r\n".contains(next) => Format::Orc,
-        [b'O', b'b', b'j', 1, ..] => Format::Avro,
-        _ => return codec::refusal(inner),
-    };
-    let message = format!("The file is {format} inside {outer}, which no engine can open.");
-    Some(
-        Finding::new(Code::ARCHIVE, message)
-            .with_fix("Upload the file without that layer, and set a codec in its writer."),
-    )
 }

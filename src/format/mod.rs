@@ -7,7 +7,7 @@
 
 pub mod binary;
 mod chain;
-mod codec;
+pub mod codec;
 mod codes;
 mod csv;
 mod digits;

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 
 use super::{File, digest::ByName, rules::Owner, table_update::TableUpdate};
 use crate::{
+    copies::root_of,
     finding::{Code, Finding, quoted},
     format::{FileFormat, FileSchema},
     hive::lacks_names,
@@ -25,7 +26,7 @@ const MAX_NAME_WORDS: usize = 8;
 /// What a file's key says that it holds: `orders` for `2024-05-01/orders_0003.json.gz`, and for
 /// `2024-05-01/orders/part-0.json`. `None` if it has only numbers, ids and words such as `part`.
 pub fn name(table: &Table, path: &S3Path) -> Option<String> {
-    let root = table.descriptor.folder()?;
+    let root = root_of(table)?;
     let levels: Vec<_> = path.below(&root)?.split('/').collect();
     let (file_name, folders) = levels.split_last()?;
     // A folder under a key that a person named, such as `event=click`, is a value within one data set.
@@ -163,7 +164,7 @@ fn finding(table: &Table, path: &S3Path, expected: &str, found: &str) -> Finding
 /// `users/2024-05-01/a.json` for `k/2024-05-01/users/a.json`. It is beside the table, since the table would claim
 /// any folder below its own.
 fn own_location(table: &Table, path: &S3Path, name: &str) -> Option<S3Path> {
-    let root = table.descriptor.folder()?;
+    let root = root_of(table)?;
     let folder = root.key.strip_suffix('/')?;
     let (parent, own) = folder.split_at(folder.rfind('/').map_or(0, |slash| slash + 1));
     let (folders, file_name) = path.below(&root)?.rsplit_once('/').unwrap_or(("", path.file_name()));

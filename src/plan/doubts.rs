@@ -16,8 +16,7 @@ const MAX_RENAME_CANDIDATES: usize = 32;
 pub fn find(before: &TableUpdate, after: &TableUpdate, schema: &FileSchema) -> Option<Finding> {
     match &schema.file_format {
         _ if before.columns.is_empty() => None,
-        FileFormat::Csv(csv) if csv.named => None,
-        FileFormat::Csv(_) => other_width(before.columns.len(), schema.fields.len()),
+        FileFormat::Csv(csv) if !csv.named => other_width(before.columns.len(), schema.fields.len()),
         _ => renamed(&before.columns, after.columns.get(before.columns.len()..)?, schema),
     }
 }
@@ -44,7 +43,8 @@ fn renamed(old: &[Field], added: &[Field], schema: &FileSchema) -> Option<Findin
     let present: HashSet<_> = in_file.iter().collect();
     let missing = old.iter().enumerate().filter(|(_, column)| !present.contains(&names::plain(&column.name)));
     // Records in text leave fields out at will, so there a field's position says nothing.
-    let has_fixed_order = schema.file_format.format().is_binary();
+    let has_fixed_order =
+        schema.file_format.format().is_binary() || matches!(schema.file_format, FileFormat::Csv(_));
     let (old, new) = missing.take(MAX_RENAME_CANDIDATES).find_map(|(position, old)| {
         let successor = added.iter().take(MAX_RENAME_CANDIDATES).find(|new| {
             let takes_its_place = has_fixed_order && in_file.get(position) == Some(&names::plain(&new.name));

@@ -53,7 +53,13 @@ fn is_invented(table: &Table, file: &File, position: usize) -> bool {
 
 /// Whether the field at `position` has the folder's value and no other; `None` if the file does not say.
 pub fn repeats_folder(schema: &FileSchema, position: usize, folder: &str) -> Option<bool> {
-    let spread = match &schema.fields.get(position)?.ty {
+    let stated = schema.statistics.as_ref().and_then(|statistics| statistics.columns.get(position));
+    repeats(&schema.fields.get(position)?.ty, stated.copied().unwrap_or(Spread::UNKNOWN), folder)
+}
+
+/// The same for a field of this type, of which the file's statistics state this spread.
+pub fn repeats(ty: &FileType, stated: Spread, folder: &str) -> Option<bool> {
+    let spread = match ty {
         FileType::Text(values) if values.varies || values.has(Kind::Nested) => Spread::SEVERAL,
         FileType::Text(values) => match values.examples.iter().find(|example| example.kind != Kind::Blank) {
             Some(example) => Spread::only(&example.value),
@@ -61,7 +67,7 @@ pub fn repeats_folder(schema: &FileSchema, position: usize, folder: &str) -> Opt
         },
         FileType::Null => Spread::NO_VALUES,
         FileType::Array(_) | FileType::Map(..) | FileType::Struct(_) => Spread::SEVERAL,
-        _ => schema.statistics.as_ref()?.columns.get(position).copied()?,
+        _ => stated,
     };
     (spread != Spread::UNKNOWN).then(|| spread == Spread::NO_VALUES || spread == Spread::only(folder))
 }

@@ -5,6 +5,7 @@
 //! which uses `compare`)? And can its partition read it (`descriptor`)? The changes gather in a `TableUpdate`.
 
 mod compare;
+mod copy;
 mod data_set;
 mod descriptor;
 mod digest;
@@ -26,6 +27,7 @@ mod table_update;
 mod tests;
 mod type_overrides;
 
+pub use copy::{CopyDecision, PlannedCopy, in_copy_format, plan_copy, plan_lone_copy};
 use foldhash::{HashMap, HashSet};
 pub use maintenance::{
     adopted, columns_for, edited_columns, keep_comments, read_hint, released, skeleton, upgraded,

@@ -2,6 +2,7 @@
 
 mod binary_formats;
 mod commands;
+mod convert;
 mod layouts;
 mod rules;
 mod services;

@@ -3,10 +3,10 @@
 mod avro;
 pub mod avro_literal;
 mod cursor;
-pub(super) mod error;
+pub mod error;
 pub(super) mod json;
 mod orc;
-mod parquet;
+pub mod parquet;
 mod schema_builder;
 
 use super::{ByteRange, Reading, Sample};

@@ -8,8 +8,11 @@ use std::io::{self, BufRead, Read};
 use hadoop::Blocks;
 pub use opaque::refusal;
 
-use super::Compression;
-use crate::finding::{Code, Finding};
+use super::{Compression, FileSchema};
+use crate::{
+    finding::{Code, Finding},
+    model::Format,
+};
 
 /// The extensions by which engines pick a codec. No other spelling counts.
 const EXTENSIONS: [(Compression, &str); 6] = [
@@ -115,8 +118,36 @@ impl Codec {
     }
 }
 
+/// Adds the codec to the schema of the text inside it, with a finding if engines would not undo it.
+pub fn with_codec(mut schema: FileSchema, codec: Option<Codec>, file_name: &str) -> FileSchema {
+    schema.compression = codec.map(|codec| codec.compression).unwrap_or_default();
+    schema.findings.splice(..0, finding(codec, file_name));
+    schema
+}
+
+/// The finding for a codec around something other than text.
+pub fn wrapped(inner: &[u8], codec: Codec) -> Option<Finding> {
+    let outer = codec.compression;
+    if let Some(second) = Codec::detect(inner, "") {
+        let message =
+            format!("The file is {} inside {outer}, and Athena undoes only one.", second.compression);
+        return Some(Finding::new(Code::ARCHIVE, message).with_fix("Compress the data only once."));
+    }
+    let format = match inner {
+        [b'P', b'A', b'R', b'1', 0x15, ..] => Format::Parquet,
+        [b'O', b'R', b'C', next, ..] if !next.is_ascii_graphic() && !b" \t\r\n".contains(next) => Format::Orc,
+        [b'O', b'b', b'j', 1, ..] => Format::Avro,
+        _ => return refusal(inner),
+    };
+    let message = format!("The file is {format} inside {outer}, which no engine can open.");
+    Some(
+        Finding::new(Code::ARCHIVE, message)
+            .with_fix("Upload the file without that layer, and set a codec in its writer."),
+    )
+}
+
 /// Why an engine would not decompress this file as it is, if it would not.
-pub fn finding(codec: Option<Codec>, file_name: &str) -> Option<Finding> {
+fn finding(codec: Option<Codec>, file_name: &str) -> Option<Finding> {
     let (actual, named) = (codec.map_or(Compression::None, |codec| codec.compression), named_by(file_name));
     if codec.is_some_and(|codec| codec.own_frames) {
         let message = format!("The file is in {actual}'s own frame format, and Athena reads only Hadoop's.");

@@ -132,7 +132,7 @@ fn new_name(walk: &mut Walk, field: &FileField, key: Cow<str>, repeated: bool) -
     name
 }
 
-fn is_declarable(name: &str, top_level: bool) -> bool {
+pub fn is_declarable(name: &str, top_level: bool) -> bool {
     // One odd character in a struct's type string makes the whole table unreadable.
     let allowed = |c: char| match top_level {
         true => !c.is_control() && c != ',',

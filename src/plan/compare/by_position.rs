@@ -16,7 +16,9 @@ use crate::{
 
 pub(super) fn compare_by_position(walk: &mut Walk, file: &[FileField], named: bool) {
     let columns = walk.definition.columns;
-    let names = positional_names(walk, file, named);
+    let names = positional_names(file.iter().map(|field| if named { &field.name[..] } else { "" }), |name| {
+        walk.is_partition_key(name)
+    });
     let in_order = if named { header_agrees(walk, &names) } else { operation_agrees(walk, file) };
     if !in_order {
         return;
@@ -39,26 +41,27 @@ pub(super) fn compare_by_position(walk: &mut Walk, file: &[FileField], named: bo
 }
 
 /// A distinct column name for each field: its own where it has one, or else `col0`, `col1`…
-fn positional_names(walk: &Walk, file: &[FileField], named: bool) -> Vec<String> {
+pub fn positional_names<'h>(
+    header: impl Iterator<Item = &'h str>,
+    is_key: impl Fn(&str) -> bool,
+) -> Vec<String> {
     let mut taken = HashSet::default();
     let mut repeats: HashMap<String, usize> = HashMap::default();
-    let name = |(at, field): (usize, &FileField)| {
-        let mut name = if named { names::plain(&field.name) } else { String::new() };
+    let name = |(at, spelled): (usize, &str)| {
+        let mut name = names::plain(spelled);
         if name.is_empty() {
             name = format!("col{at}");
         }
         // Counting on from the last repeat keeps a header of equal names from taking quadratic time.
-        if taken.contains(&name) || walk.is_partition_key(&name) {
+        if taken.contains(&name) || is_key(&name) {
             let count = repeats.entry(name.clone()).or_insert(1);
             *count += 1;
-            name = names::unique(format!("{name}_{count}"), |name| {
-                taken.contains(name) || walk.is_partition_key(name)
-            });
+            name = names::unique(format!("{name}_{count}"), |name| taken.contains(name) || is_key(name));
         }
         taken.insert(name.clone());
         name
     };
-    file.iter().enumerate().map(name).collect()
+    header.enumerate().map(name).collect()
 }
 
 /// Whether the header's names mean the table's columns. With the columns `id, name`, the header `name, id` has
@@ -149,7 +152,7 @@ fn operation_agrees(walk: &mut Walk, file: &[FileField]) -> bool {
     false
 }
 
-fn is_operation(ty: &FileType) -> bool {
+pub fn is_operation(ty: &FileType) -> bool {
     matches!(ty, FileType::Text(values) if matches!(
         values.examples.as_slice(),
         [only] if only.kind == Kind::Text && matches!(only.value.as_str(), "I" | "U" | "D")

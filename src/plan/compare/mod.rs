@@ -12,6 +12,10 @@ mod value;
 use std::collections::BTreeSet;
 
 use self::{by_name::compare_by_name, by_position::compare_by_position};
+pub(super) use self::{
+    by_name::is_declarable,
+    by_position::{is_operation, positional_names},
+};
 use super::{
     edit::{Address, Edit, Observation},
     rules::{Owner, Rules},

@@ -48,6 +48,11 @@ impl<'a> Footer<'a> {
         self.row_groups.left > 0
     }
 
+    /// Each row group, as the metadata of a file that has no other.
+    pub fn each_row_group(&self) -> impl Iterator<Item = Result<ParquetMetaData, DecodeError>> {
+        self.row_groups.clone().map(|group| self.decode(&group?.bytes))
+    }
+
     /// Reads the first row group. The others are read only for the statistics of unsigned columns.
     pub fn storage(&self) -> Result<Storage, DecodeError> {
         let unsigned: Vec<_> =

@@ -177,6 +177,17 @@ fn logical_type(cursor: &mut Cursor, member: i16, kind: u8) -> Result<(), Decode
     })
 }
 
+/// How long a page says that it is once decompressed, given the start of its header.
+pub fn unpacked_page_size(header: &[u8]) -> Option<u64> {
+    let (mut cursor, mut id) = (Cursor(header), 0);
+    loop {
+        match (next_field(&mut cursor, &mut id).ok()??, id) {
+            (_, 2) => return cursor.zigzag().ok().map(i64::unsigned_abs),
+            (kind, _) => skip(&mut cursor, kind, MAX_NESTING).ok()?,
+        }
+    }
+}
+
 /// The bytes that `read` consumes.
 fn span<'a>(
     cursor: &mut Cursor<'a>,

@@ -5,7 +5,9 @@ mod guard;
 mod spread;
 mod types;
 
-use self::footer::Footer;
+use std::ops::Range;
+
+pub use self::{footer::Footer, guard::unpacked_page_size, spread::of as spread_of};
 use super::{
     bytes_from,
     error::{DecodeError, MAX_FOOTER_BYTES, no_longer},
@@ -36,6 +38,19 @@ pub fn ends(sample: &Sample) -> bool {
     trailer(sample).is_some_and(|(length, _)| length < sample.size().min(u64::from(b'\t') << 24))
 }
 
+/// Where the whole footer is, given a sample with the end of the file.
+pub fn footer_range(sample: &Sample) -> Result<Range<u64>, DecodeError> {
+    let (length, _) = trailer(sample).ok_or(DecodeError::Short)?;
+    no_longer(length, MAX_FOOTER_BYTES)?;
+    locate(sample, length)
+}
+
+fn locate(sample: &Sample, length: u64) -> Result<Range<u64>, DecodeError> {
+    let end = sample.size().saturating_sub(TRAILER_BYTES);
+    let start = end.checked_sub(length).filter(|start| *start >= MAGIC.len() as u64);
+    Ok(start.ok_or(DecodeError::Malformed("its length is greater than the file's"))?..end)
+}
+
 pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
     if let Some(need) = need_tail(sample, TRAILER_BYTES) {
         return Ok(need);
@@ -47,9 +62,7 @@ pub fn read(sample: &Sample) -> Result<Reading, DecodeError> {
     if magic == ENCRYPTED_MAGIC {
         return Ok(unreadable(Code::ENCRYPTED_FILE, "The Parquet footer is encrypted."));
     }
-    let end = sample.size().saturating_sub(TRAILER_BYTES);
-    let start = end.checked_sub(length).filter(|start| *start >= MAGIC.len() as u64);
-    let start = start.ok_or(DecodeError::Malformed("its length is greater than the file's"))?;
+    let Range { start, end } = locate(sample, length)?;
     let bytes = bytes_from(sample, start);
     let bytes = bytes.get(..length as usize).unwrap_or(bytes);
     let have = bytes.len() as u64;
