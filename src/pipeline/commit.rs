@@ -5,13 +5,13 @@ use std::sync::Mutex;
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    context::Context, naming, object::PlacedFile, scheduler::Wait, table_index::TableIndex, tasks::cascade,
+    context::Context, folder::recheck, naming, object::PlacedFile, scheduler::Wait, table_index::{TableIndex, is_split}, tasks::cascade,
 };
 use crate::{
+    config::ConflictRule,
     error::{Error, ErrorKind, Result},
     finding::Finding,
     layout::Route,
-    message::{FollowUp, runs},
     model::{Table, TableId},
     plan::{Decision, PartitionValues, Plan, Rules},
 };
@@ -75,6 +75,11 @@ pub(super) async fn commit(
             known_cascades
         }
         (Target::Existing { cascades_before }, Some(table)) => {
+            // An unpartitioned table is its own partition, and a file can land while its SerDe changes.
+            if table.partition_keys.is_empty() && table.descriptor.serde != before.descriptor.serde {
+                recheck_later(cx, files, &plan.decisions, |_| true).await?;
+                committed.insert(PartitionValues::new(), Ok(Written::Unverified));
+            }
             cascade::update_table(cx, before, table, plan.cascade).await?;
             cascades_before + u64::from(plan.cascade)
         }
@@ -87,12 +92,19 @@ pub(super) async fn commit(
     };
 
     let table = plan.table.as_ref().unwrap_or(before);
+    // Another format may be opening the same partition in another table of a split.
+    let is_contested = source.on_conflict == ConflictRule::Split;
+    if is_contested && is_split(table) && !plan.create.is_empty() {
+        let is_created = |values: &_| plan.create.iter().any(|partition| partition.values == *values);
+        let first_files = files.iter().filter(|placed| is_created(&placed.partition_ref.values));
+        schedule_recheck(cx, first_files.collect()).await?;
+    }
     let (created, updated) = tokio::join!(
         cx.writer.create_partitions(table, &plan.create, source.register_with),
         update_partitions(cx, &table.id, plan, files)
     );
     let new_partitions =
-        if cx.cascades.begun() == known_cascades { Written::Settled } else { Written::Unverified };
+        if cx.cascades.begun() == known_cascades && !is_contested { Written::Settled } else { Written::Unverified };
     for (partition, result) in plan.create.iter().zip(created) {
         committed.insert(partition.values.clone(), result.map(|()| new_partitions));
     }
@@ -120,18 +132,32 @@ async fn confirm_unchanged(cx: &Context, table: &Table) -> Result<()> {
 }
 
 async fn update_partitions(cx: &Context, id: &TableId, plan: &Plan, files: &[PlacedFile]) -> Vec<Result<()>> {
-    // The recheck is queued first, so that no crash can leave a write without it.
-    if !plan.update.is_empty() && cx.scheduler.is_durable() {
-        let updated: HashSet<_> = plan.update.iter().map(|(before, _)| &before.values).collect();
-        let causes = files.iter().zip(&plan.decisions).filter(|(placed, decision)| {
-            matches!(decision, Decision::Registered { shapes_partition: true, .. })
-                && updated.contains(&placed.partition_ref.values)
-        });
-        let objects: Vec<_> = causes.map(|(placed, _)| placed.file.object.event.clone()).collect();
-        let rechecks = runs(&objects).map(|run| FollowUp::Recheck { objects: run.to_vec() }).collect();
-        if let Err(error) = cx.scheduler.schedule(rechecks, Wait::OtherWriters).await {
-            return vec![Err(error); plan.update.len()];
-        }
+    let updated: HashSet<_> = plan.update.iter().map(|(before, _)| &before.values).collect();
+    if let Err(error) = recheck_later(cx, files, &plan.decisions, |values| updated.contains(values)).await {
+        return vec![Err(error); plan.update.len()];
     }
     cx.writer.update_partitions(id, &plan.update).await
+}
+
+/// For the files that change the descriptor of one of these partitions.
+async fn recheck_later(
+    cx: &Context,
+    files: &[PlacedFile],
+    decisions: &[Decision],
+    is_written: impl Fn(&PartitionValues) -> bool,
+) -> Result<()> {
+    let causes = files.iter().zip(decisions).filter(|(placed, decision)| {
+        matches!(decision, Decision::Registered { shapes_partition: true, .. })
+            && is_written(&placed.partition_ref.values)
+    });
+    schedule_recheck(cx, causes.map(|(placed, _)| placed).collect()).await
+}
+
+/// Comes before the write, so that no crash can leave a write without its recheck.
+async fn schedule_recheck(cx: &Context, files: Vec<&PlacedFile>) -> Result<()> {
+    if !cx.scheduler.is_durable() {
+        return Ok(());
+    }
+    let objects: Vec<_> = files.iter().map(|placed| placed.file.object.event.clone()).collect();
+    recheck(cx, &objects, Wait::OtherWriters).await
 }

@@ -1,6 +1,6 @@
 //! Bounded looks at what a table's folder holds, for decisions that one file should not make alone.
 
-use std::{sync::Arc, time::Duration};
+use std::{borrow::Borrow, sync::Arc, time::Duration};
 
 use foldhash::HashSet;
 use futures::{StreamExt, TryStreamExt, future::join_all};
@@ -81,6 +81,12 @@ async fn data_files(cx: &Context, root: &S3Path, request: ListRequest) -> Result
     Ok(FolderFiles { files: files.collect(), is_complete: listing.next.is_none() })
 }
 
+impl Borrow<Listed> for FolderFile {
+    fn borrow(&self) -> &Listed {
+        &self.listed
+    }
+}
+
 impl FolderFile {
     pub fn path(&self) -> &S3Path {
         &self.listed.path
@@ -150,7 +156,7 @@ pub(super) struct Rechecks {
 }
 
 impl Rechecks {
-    pub async fn before_write(cx: &Context, files: &[FolderFile]) -> Result<Self> {
+    pub async fn before_write(cx: &Context, files: &[impl Borrow<Listed>]) -> Result<Self> {
         let rechecks = Self { queued: events(files), queued_at: Instant::now() };
         if cx.scheduler.is_durable() {
             recheck(cx, &rechecks.queued, Wait::Grace(WRITE_TIME)).await?;
@@ -158,9 +164,10 @@ impl Rechecks {
         Ok(rechecks)
     }
 
-    pub async fn after_write(self, cx: &Context, files: &[FolderFile]) -> Result<()> {
+    pub async fn after_write(self, cx: &Context, files: &[impl Borrow<Listed>]) -> Result<()> {
         let queued: HashSet<_> = self.queued.iter().map(|object| &object.path).collect();
-        let mut objects = events(files.iter().filter(|file| !queued.contains(file.path())));
+        let mut objects = events(files);
+        objects.retain(|object| !queued.contains(&object.path));
         if !cx.scheduler.is_durable() || self.queued_at.elapsed() >= WRITE_TIME {
             objects.extend(self.queued);
         }
@@ -168,8 +175,9 @@ impl Rechecks {
     }
 }
 
-fn events<'f>(files: impl IntoIterator<Item = &'f FolderFile>) -> Vec<ObjectEvent> {
-    files.into_iter().map(|file| ObjectEvent::created(file.path().clone(), Some(file.listed.size))).collect()
+fn events(files: &[impl Borrow<Listed>]) -> Vec<ObjectEvent> {
+    let event = |file: &Listed| ObjectEvent::created(file.path.clone(), Some(file.size));
+    files.iter().map(|file| event(file.borrow())).collect()
 }
 
 pub(super) async fn recheck(cx: &Context, objects: &[ObjectEvent], wait: Wait) -> Result<()> {

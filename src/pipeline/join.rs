@@ -14,6 +14,7 @@ use super::{
     overwrite, probe,
     table_index::split_family,
     tasks::open_table,
+    verify,
 };
 use crate::{
     config::ConflictRule,
@@ -24,7 +25,7 @@ use crate::{
     layout::{self, PartitionRef},
     model::Table,
     plan::{self, CatalogState, Decision, File, Plan, Rules, Subject},
-    report::Checked,
+    report::{Checked, Verdict},
 };
 
 /// Each reads up to 200 files, so further partitions wait for the next round.
@@ -38,13 +39,35 @@ pub(super) async fn join_table(cx: &Context, snapshot: &TableSnapshot, files: Ve
     if let Some(format) = open_format(table) {
         return decide_all(files, |file| open_table::data_file_verdict(&file.object, format, Some(table)));
     }
+    match verify::give_up_shared_partitions(cx, snapshot, &files).await {
+        Ok(false) => {}
+        Ok(true) => return files.into_iter().map(|file| Step::Again(file, Again::Conflict)).collect(),
+        Err(error) => return after_error(files, &error),
+    }
+    let mut verified = Vec::from_iter(files.iter().filter(|file| file.force_sync).map(|file| file.object.clone()));
     let mut state = CatalogState::new(Subject::Existing(table));
     for partition in files.iter().filter_map(|file| snapshot.partition(&file.object)) {
         state.partitions.entry(partition.values.clone()).or_insert_with(|| partition.clone());
     }
     state.type_overrides = cx.config.source_for(&snapshot.root).map(|source| &**source);
     let target = Target::Existing { cascades_before: snapshot.cascades_before };
-    plan_and_commit(cx, state, target, files, |object| snapshot.partition_ref(object)).await
+    let mut steps = plan_and_commit(cx, state, target, files, |object| snapshot.partition_ref(object)).await;
+
+    let registered: HashSet<_> = steps.iter().filter_map(registered_position).collect();
+    verified.retain(|object| registered.contains(&object.position));
+    if let Err(error) = verify::recheck_late_files(cx, snapshot, &verified).await {
+        let is_unverified = |position| verified.iter().any(|object| object.position == position);
+        steps.retain(|step| !registered_position(step).is_some_and(is_unverified));
+        steps.extend(verified.iter().map(|object| Step::Decided(object.retry(&error))));
+    }
+    steps
+}
+
+fn registered_position(step: &Step) -> Option<usize> {
+    match step {
+        Step::Decided(decided) if decided.outcome.verdict == Verdict::Registered => Some(decided.position),
+        _ => None,
+    }
 }
 
 /// Returns one step for each file.

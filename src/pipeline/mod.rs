@@ -30,6 +30,7 @@ mod sample_stream;
 mod loose_files;
 mod naming;
 mod tasks;
+mod verify;
 
 // The stages that write.
 mod commit;
