@@ -5,7 +5,13 @@ use std::sync::Mutex;
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    context::Context, folder::recheck, naming, object::PlacedFile, scheduler::Wait, table_index::{TableIndex, is_split}, tasks::cascade,
+    context::Context,
+    folder::recheck,
+    naming,
+    object::PlacedFile,
+    scheduler::Wait,
+    table_index::{TableIndex, is_split},
+    tasks::cascade,
 };
 use crate::{
     config::ConflictRule,
@@ -103,8 +109,11 @@ pub(super) async fn commit(
         cx.writer.create_partitions(table, &plan.create, source.register_with),
         update_partitions(cx, &table.id, plan, files)
     );
-    let new_partitions =
-        if cx.cascades.begun() == known_cascades && !is_contested { Written::Settled } else { Written::Unverified };
+    let new_partitions = if cx.cascades.begun() == known_cascades && !is_contested {
+        Written::Settled
+    } else {
+        Written::Unverified
+    };
     for (partition, result) in plan.create.iter().zip(created) {
         committed.insert(partition.values.clone(), result.map(|()| new_partitions));
     }

@@ -44,7 +44,8 @@ pub(super) async fn join_table(cx: &Context, snapshot: &TableSnapshot, files: Ve
         Ok(true) => return files.into_iter().map(|file| Step::Again(file, Again::Conflict)).collect(),
         Err(error) => return after_error(files, &error),
     }
-    let mut verified = Vec::from_iter(files.iter().filter(|file| file.force_sync).map(|file| file.object.clone()));
+    let mut verified =
+        Vec::from_iter(files.iter().filter(|file| file.force_sync).map(|file| file.object.clone()));
     let mut state = CatalogState::new(Subject::Existing(table));
     for partition in files.iter().filter_map(|file| snapshot.partition(&file.object)) {
         state.partitions.entry(partition.values.clone()).or_insert_with(|| partition.clone());

@@ -159,7 +159,7 @@ fn assign(cx: &Context, snapshot: TableSnapshot, objects: &[Arc<RoutedObject>]) 
 /// that takes one call: a table created for their folder since then would have its first free name.
 pub(super) async fn is_unrelated(cx: &Context, group: &Group) -> Result<bool> {
     let is_picture = |object: &Arc<RoutedObject>| {
-        layout::named(object.path()) == Named::NotData && !object.route.is_described()
+        layout::named(object.path()) == Named::NotData && !object.route.is_described() && !object.force_sync
     };
     if group.likely_table.is_remembered() || !group.objects.iter().all(is_picture) {
         return Ok(false);

@@ -54,6 +54,7 @@ pub(super) async fn create(
     }
     cx.writer.create_table(table, with_partition_index).await?;
     lock(index).add_written(table);
+    cx.table_cache.forget_index(&table.id.database);
     Ok(Ok(()))
 }
 

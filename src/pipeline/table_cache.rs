@@ -19,6 +19,7 @@ const MAX_ENTRIES: usize = 50_000;
 /// Say that `sales/eu/` led to the table at `sales/`. Someone may later create a table at `sales/eu/`, and
 /// reading `sales` would never show that, so such an entry expires.
 const OUTER_TABLE_LIFETIME: Duration = Duration::from_secs(300);
+/// For this long, a picture may be ignored in a subfolder of a table that another process has just created.
 const INDEX_LIFETIME: Duration = Duration::from_secs(60);
 
 /// Enough of a table to ask for it, its partitions and its files' samples all at once.
@@ -103,6 +104,10 @@ impl TableCache {
 
     pub fn remember_index(&self, database: &str, index: &SharedIndex) {
         lock(&self.indexes).insert(database.to_owned(), (Instant::now() + INDEX_LIFETIME, index.clone()));
+    }
+
+    pub fn forget_index(&self, database: &str) {
+        lock(&self.indexes).remove(database);
     }
 
     pub fn stays_unpartitioned(&self, id: &TableId) -> bool {

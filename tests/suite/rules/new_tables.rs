@@ -55,7 +55,8 @@ async fn in_one_batch_key_order_decides_the_names() {
     events.extend(roots.map(|root| lake.put(&format!("{root}p=1/z.json"), ROW)));
     events.reverse();
     lake.process(events).await;
-    for (name, root) in ["orders", "eu_orders", "c_eu_orders", "b_eu_orders", "prod_orders"].iter().zip(roots) {
+    for (name, root) in ["orders", "eu_orders", "c_eu_orders", "b_eu_orders", "prod_orders"].iter().zip(roots)
+    {
         assert_eq!(lake.table(name).await.descriptor.folder(), Some(path(root)), "{name}");
     }
 }
@@ -92,7 +93,11 @@ async fn without_a_queue_the_new_table_reports_the_loose_file() {
     let lake = Lake::new("");
     lake.registers("raw/test.json", ROW).await;
     let outcome = lake.land("raw/orders/dt=1/a.json", ROW).await;
-    assert!(outcome.findings[0].to_string().starts_with(r#"table-overlap: The file "s3://b/raw/test.json" is now held"#));
+    assert!(
+        outcome.findings[0]
+            .to_string()
+            .starts_with(r#"table-overlap: The file "s3://b/raw/test.json" is now held"#)
+    );
 }
 
 #[tokio::test]
@@ -152,7 +157,8 @@ async fn junk_is_held_whether_it_comes_before_its_table_or_after() {
     for (junk, content) in [("a.parquet", &b"upstream error"[..]), ("part-0", &PNG), ("logo.png", &PNG)] {
         let junk = format!("t/dt=1/{junk}");
         let files = [(&*junk, content), ("t/dt=1/b.parquet", &rows)];
-        in_both_orders(&files, &[r#"t [dt:string] id:bigint ["1"]"#], &[&format!("{junk} unknown-format")]).await;
+        in_both_orders(&files, &[r#"t [dt:string] id:bigint ["1"]"#], &[&format!("{junk} unknown-format")])
+            .await;
     }
     for junk in ["t/pictures/logo.png", "t/2024/blob"] {
         let files = [(junk, &PNG[..]), ("t/b.parquet", &rows)];
@@ -165,7 +171,9 @@ async fn a_picture_outside_every_table_costs_one_call() {
     let lake = Lake::new("");
     lake.registers("t/p=1/a.json", ROW).await;
     let function = Function::new(&lake);
-    for (key, call) in [("img/a.png", "GetTables"), ("img/2024/05/b.JPG", "GetTable"), ("us/t/c.pdf", "GetTable")] {
+    for (key, call) in
+        [("img/a.png", "GetTables"), ("img/2024/05/b.JPG", "GetTable"), ("us/t/c.pdf", "GetTable")]
+    {
         assert_eq!(function.invoke([lake.put(key, PNG)]).await[0].verdict, Verdict::Ignored);
         assert_eq!(function.take_calls(), [call], "{key}");
     }

@@ -64,14 +64,17 @@ fn stories() -> Vec<Story> {
         file("people/p=3/b.csv", b"id,name\n5,\"Roe, K\"\n"),
         file("people/p=3/c.csv", b"id,name\n6,7\" nail\n"),
     ];
-    for (region, table) in ["eu", "us", "x/eu"].iter().flat_map(|it| ["orders", "users"].map(|table| (it, table))) {
+    for (region, table) in
+        ["eu", "us", "x/eu"].iter().flat_map(|it| ["orders", "users"].map(|table| (it, table)))
+    {
         let row = format!(r#"{{"{table}_id":1}}"#);
         alone.extend((1..4).map(|day| file(&format!("{region}/{table}/dt={day}/a.json"), row.as_bytes())));
     }
     let mut stories: Vec<Story> = alone.into_iter().map(|file| [file].into()).collect();
     stories.extend([
         // Overwrites.
-        [file("prices/all.csv", b"sku,price\na,1.5\n"), file("prices/all.csv", b"sku,qty,price\na,2,1.5\n")].into(),
+        [file("prices/all.csv", b"sku,price\na,1.5\n"), file("prices/all.csv", b"sku,qty,price\na,2,1.5\n")]
+            .into(),
         [file("stock/p=1/a.json", br#"{"n":1}"#), file("stock/p=1/a.json", br#"{"n":1.5}"#)].into(),
         [file("stock/p=2/a.json", br#"{"n":2}"#)].into(),
     ]);
@@ -102,7 +105,8 @@ const HOLDS: [(&str, &str); 5] = [
     ("raw/test.parquet", "table-overlap"),
 ];
 /// No one partition can read both files of a pair, so exactly one is held: the later.
-const RIVALS: [[&str; 2]; 2] = [["people/p=3/b.csv", "people/p=3/c.csv"], ["mixed/p=2/a.json", "mixed/p=2/b.parquet"]];
+const RIVALS: [[&str; 2]; 2] =
+    [["people/p=3/b.csv", "people/p=3/c.csv"], ["mixed/p=2/a.json", "mixed/p=2/b.parquet"]];
 
 struct World {
     rng: fastrand::Rng,
@@ -164,13 +168,15 @@ impl World {
             }
         }
         let lake = &self.lake;
-        let invocations = shares.into_iter().zip(&self.functions).map(|((mut bodies, files, stalls), function)| async move {
-            for _ in 0..stalls {
-                tokio::task::yield_now().await;
-            }
-            bodies.extend(files.iter().map(|(key, content)| announcement(lake.put(key, content))));
-            invoke(function, bodies).await
-        });
+        let invocations = shares.into_iter().zip(&self.functions).map(
+            |((mut bodies, files, stalls), function)| async move {
+                for _ in 0..stalls {
+                    tokio::task::yield_now().await;
+                }
+                bodies.extend(files.iter().map(|(key, content)| announcement(lake.put(key, content))));
+                invoke(function, bodies).await
+            },
+        );
         let (failed, crashed): (Vec<_>, Vec<_>) = join_all(invocations).await.into_iter().unzip();
         let mut crashed = crashed.into_iter();
         self.functions.retain(|_| crashed.next() == Some(false));
@@ -208,7 +214,9 @@ impl World {
         for (key, outcome) in keys.iter().map(String::as_str).zip(&replay.outcomes) {
             match outcome.verdict {
                 Verdict::Held => drop(holds.insert(key, outcome.findings[0].code.name())),
-                Verdict::Registered => registered.entry(outcome.table.clone().unwrap().name).or_default().push(key),
+                Verdict::Registered => {
+                    registered.entry(outcome.table.clone().unwrap().name).or_default().push(key)
+                }
                 verdict => assert_eq!(verdict, Verdict::Ignored, "{outcome:?}"),
             }
         }

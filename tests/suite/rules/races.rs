@@ -14,7 +14,10 @@ async fn a_name_is_passed_over_only_once_the_catalog_has_given_it_away() {
     let other = quick.invoke(["us/orders/p=2/a.json", "us/users/p=2/a.json"].map(|key| lake.put(key, ROW)));
     slow.interrupted(lake.put("eu/orders/p=1/a.json", ROW), "CreateTable", other).await;
     assert_eq!(lake.table_names().await, ["eu_orders", "orders", "users"]);
-    assert_eq!([lake.partition_values("eu_orders").await, lake.partition_values("orders").await], [["1"], ["2"]]);
+    assert_eq!(
+        [lake.partition_values("eu_orders").await, lake.partition_values("orders").await],
+        [["1"], ["2"]]
+    );
 }
 
 #[tokio::test]
@@ -43,7 +46,8 @@ async fn a_stray_quote_that_lands_while_the_serde_changes_is_held() {
         let lake = Lake::new("");
         lake.registers(&format!("{folder}/a.csv"), "id,name\n1,Al\n").await;
         let (slow, quick) = (Function::new(&lake), Function::new(&lake));
-        let pipe = async { quick.invoke([lake.put(&format!("{folder}/c.csv"), "id,name\n3,5\" pipe\n")]).await };
+        let pipe =
+            async { quick.invoke([lake.put(&format!("{folder}/c.csv"), "id,name\n3,5\" pipe\n")]).await };
         let quoted = lake.put(&format!("{folder}/b.csv"), "id,name\n2,\"Doe, J\"\n");
         assert_eq!(slow.interrupted(quoted, write, pipe).await.0.verdict, Verdict::Registered);
         assert_eq!(slow.holds().await, [format!("{folder}/c.csv dialect-conflict")]);
@@ -52,7 +56,8 @@ async fn a_stray_quote_that_lands_while_the_serde_changes_is_held() {
 
 #[tokio::test]
 async fn of_two_formats_that_open_one_partition_the_later_is_held() {
-    let files = [("t/p=2/a.json", ROW.as_bytes().to_vec()), ("t/p=2/b.parquet", parquet("optional int64 a;"))];
+    let files =
+        [("t/p=2/a.json", ROW.as_bytes().to_vec()), ("t/p=2/b.parquet", parquet("optional int64 a;"))];
     for (later, earlier, partitions) in [(0, 1, [vec!["1"], vec!["2"]]), (1, 0, [vec!["1", "2"], vec![]])] {
         let lake = Lake::new("on_conflict = \"split\"");
         lake.registers("t/p=1/a.json", ROW).await;
@@ -72,7 +77,8 @@ async fn removals_from_one_partition_share_one_message() {
     let lake = Lake::new("on_delete = \"delete\"");
     let keys: Vec<_> = (0..2000).map(|n| format!("t/p={}/{n}.json", n % 20)).collect();
     lake.process(keys[..20].iter().map(|key| lake.put(key, ROW))).await;
-    let (function, removals) = (Function::new(&lake), Vec::from_iter(keys.iter().map(|key| lake.delete(key))));
+    let (function, removals) =
+        (Function::new(&lake), Vec::from_iter(keys.iter().map(|key| lake.delete(key))));
     for batch in removals.chunks(10) {
         function.invoke(batch.to_vec()).await;
     }

@@ -174,7 +174,12 @@ impl Catalog for Watched<dyn Catalog> {
         self.1.partitions(id, values).await
     }
 
-    async fn scan_partitions(&self, id: &TableId, limit: usize, cursor: Option<String>) -> Result<Page<Partition>> {
+    async fn scan_partitions(
+        &self,
+        id: &TableId,
+        limit: usize,
+        cursor: Option<String>,
+    ) -> Result<Page<Partition>> {
         self.0.call("GetPartitions").await;
         if self.0.has_empty_pages && cursor.is_none() {
             return Ok(Page { items: Vec::new(), next: Some(FIRST_PAGE.into()) });
