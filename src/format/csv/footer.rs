@@ -75,9 +75,15 @@ pub struct FooterSearch {
     tail: Option<Tail>,
     /// Whether thin rows stand among the data too, which makes one at the end nothing special.
     data_has_thin_rows: bool,
+    /// Of each column, over the full rows. They cost time, so they are kept only once a last row is in doubt.
+    sums: Option<Vec<f64>>,
 }
 
 impl FooterSearch {
+    pub fn with_sums(width: usize) -> Self {
+        Self { sums: Some(vec![0.0; width]), ..Self::default() }
+    }
+
     /// A row is thin when it ends early or has only a first value, as a spreadsheet pads a footnote.
     #[inline]
     pub fn add(&mut self, row: &Row, text: &[u8], width: usize, line: Option<u64>) {
@@ -86,6 +92,9 @@ impl FooterSearch {
         let follows_blank = std::mem::replace(&mut self.follows_blank, extent == 0);
         if row.cells.len() >= width && (extent > 1 || extent == width) {
             self.full_rows += 1;
+            for (sum, cell) in self.sums.iter_mut().flatten().zip(&row.cells) {
+                *sum += amount(cell).unwrap_or_default();
+            }
             self.data_has_thin_rows |= self.tail.take().is_some();
             self.last_full_span = Some(row.offset..row.end);
             (self.last_full.line, self.last_full.position) = (line, position);
@@ -101,6 +110,24 @@ impl FooterSearch {
         }
     }
 
+    /// Whether the last full row could be a total that only adding up can tell from data, as in `Total,65` below
+    /// names and amounts, or `,65`.
+    pub fn needs_sums(&self, columns: &[Values], dialect: Dialect) -> bool {
+        let Some(row) = self.last_full.row(dialect) else { return false };
+        let first_gap = columns.first().and_then(|column| column.example(Kind::Blank));
+        let has_no_label = self.full_rows > 3 && first_gap.is_some_and(|gap| gap.line == self.last_full.line);
+        self.full_rows > 1 && (has_no_label || label_code(&row) == Some(Code::TOTAL_ROW))
+    }
+
+    /// Whether a value of the last full row is the sum of those above it, give or take their rounding.
+    fn last_row_adds_up(&self, dialect: Dialect) -> bool {
+        let (Some(sums), Some(row)) = (&self.sums, self.last_full.row(dialect)) else { return false };
+        row.cells.iter().zip(sums).any(|(cell, sum)| {
+            let rounding = if scalar::classify(cell).kind == Kind::Integer { 0.0 } else { 1e-3 };
+            amount(cell).is_some_and(|last| last != 0.0 && (sum - 2.0 * last).abs() <= last.abs() * rounding)
+        })
+    }
+
     /// The finding for the footer's first line, once the last row of the file has been added. `configured` is the
     /// count of lines that `csv.footer_lines` has already taken off.
     pub fn find(&self, columns: &[Values], dialect: Dialect, configured: u32) -> Option<Finding> {
@@ -113,6 +140,7 @@ impl FooterSearch {
         };
         let (code, start) = match (labelled(&self.last_full, false), &self.tail) {
             (Some(code), _) => (code, &self.last_full),
+            _ if self.last_row_adds_up(dialect) => (Code::TOTAL_ROW, &self.last_full),
             (None, Some(tail)) if tail.rows <= MAX_FOOTNOTES && self.full_rows > 0 => {
                 let is_apart = !self.data_has_thin_rows
                     && (tail.follows_blank || starts_with_foreign_text(&tail.first.row(dialect)?, columns));
@@ -136,6 +164,20 @@ pub fn explain(code: Code, text: &str, line: Option<u64>) -> Finding {
         }
         _ => lines::finding(code, line, format!("stands below the data and is not a row: {}", quoted(text))),
     }
+}
+
+/// A number however it is written: `1234.5`, `$1,234.50`, `1.234,5 €`. Three digits after a last comma, or after a
+/// second point, are thousands.
+fn amount(cell: &[u8]) -> Option<f64> {
+    if cell.iter().any(u8::is_ascii_alphabetic) {
+        return None;
+    }
+    let digits = |part: &[u8]| part.iter().filter(|byte| byte.is_ascii_digit()).map(|&byte| char::from(byte)).collect::<String>();
+    let point = cell.iter().rposition(|byte| b".,".contains(byte));
+    let point = point.filter(|&at| digits(&cell[at..]).len() != 3 || (cell[at] == b'.' && !cell[..at].contains(&b'.')));
+    let (whole, fraction) = cell.split_at(point.unwrap_or(cell.len()));
+    let magnitude: f64 = format!("{}.{}", digits(whole), digits(fraction)).parse().ok()?;
+    Some(if cell.contains(&b'-') || cell.contains(&b'(') { -magnitude } else { magnitude })
 }
 
 /// Whether the row's first value is a word that starts totals, or one that starts trailers.

@@ -45,6 +45,8 @@ pub struct CsvLayout {
     pub(super) findings: Vec<Finding>,
     /// For a log whose columns are documented: their types, and how the log was recognised.
     documented: Option<(Vec<Type>, &'static str)>,
+    /// Whether the columns are added up, to learn if the last row is their total.
+    adds_up: bool,
     /// For a copy: the footer that an earlier pass found.
     footer: Option<Finding>,
     /// For a copy: whether some row that ends early is known to be broken, which discredits them all.
@@ -83,6 +85,7 @@ impl CsvLayout {
             first_values: Vec::new(),
             findings: Vec::new(),
             documented: None,
+            adds_up: false,
             footer: None,
             rejects_short_rows: false,
         }
@@ -138,7 +141,8 @@ impl Layout for CsvLayout {
     fn scanner(&self, pass: Pass) -> Box<dyn Scanner + '_> {
         let mut body = Body::new(self.width, self.header.as_deref().unwrap_or_default(), pass);
         body.rejects_short_rows = self.rejects_short_rows;
-        Box::new(CsvScanner { layout: self, pass, body, lines: 0, seen: Seen::default() })
+        let footer_search = if self.adds_up { FooterSearch::with_sums(self.width) } else { FooterSearch::default() };
+        Box::new(CsvScanner { layout: self, pass, body, lines: 0, seen: Seen { footer_search, ..Seen::default() } })
     }
 }
 
@@ -163,6 +167,7 @@ struct Seen {
     misread_without_quotes: Option<Line>,
     footer_search: FooterSearch,
     footer: Option<Finding>,
+    needs_sums: bool,
 }
 
 /// A line's number, which a window does not have.
@@ -191,7 +196,7 @@ impl Scanner for CsvScanner<'_> {
 
     fn finish(mut self: Box<Self>) -> Result<Outcome, Stop> {
         self.body.finish(&self.layout.names);
-        Ok(match self.revised_dialect().or_else(|| self.revised_for_copy()) {
+        Ok(match self.revised_dialect().or_else(|| self.revised_rows()) {
             Some(layout) => Outcome::Again(Arc::new(layout)),
             None => Outcome::Done(self.summary()),
         })
@@ -262,6 +267,10 @@ impl CsvScanner<'_> {
         if layout.footer_lines != Some(0) && layout.footer.is_none() {
             let configured = layout.footer_lines.unwrap_or(0);
             self.seen.footer = self.seen.footer_search.find(columns, layout.dialect, configured);
+            // A window has no line numbers, and its file has rows that were not read.
+            self.seen.needs_sums = first_line.is_some()
+                && self.seen.footer.is_none()
+                && self.seen.footer_search.needs_sums(columns, layout.dialect);
         }
         for row in Rows::new(text.as_bytes(), layout.dialect, Ending::File) {
             let line = first_line.map(|first| first + row.lines_before);
@@ -316,11 +325,12 @@ impl CsvScanner<'_> {
             .then(|| revised(Dialect::new(dialect.delimiter, None), Escapes::Settled))
     }
 
-    /// The layout that keeps rows out of a copy which were known to be no data only in the end, and have already
-    /// counted towards the columns' types.
-    fn revised_for_copy(&self) -> Option<CsvLayout> {
+    /// The layout for another look at rows that were in doubt until the end. For a copy, those that are not data
+    /// must also stop counting towards the columns' types.
+    fn revised_rows(&self) -> Option<CsvLayout> {
         let layout = self.layout;
         match &self.seen.footer {
+            _ if self.seen.needs_sums && !layout.adds_up => Some(CsvLayout { adds_up: true, ..layout.clone() }),
             _ if self.pass != Pass::Infer => None,
             Some(footer) => Some(CsvLayout { footer: Some(footer.clone()), ..layout.clone() }),
             None if self.body.has_broken_short_row && !layout.rejects_short_rows => {

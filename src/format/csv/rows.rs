@@ -275,7 +275,10 @@ impl<'a> Rows<'a> {
                     self.lines += ends;
                 }
                 row.push(value);
-                Some(&inside[length + 1..])
+                // OpenCSVSerde takes a closing quote for text if spaces follow it.
+                let rest = self.unpadded(&inside[length + 1..]);
+                row.quoting.stray += usize::from(rest.len() < inside.len() - length - 1);
+                Some(rest)
             }
             Some((inside, Closing::Missing)) if inside.len() < self.ending.longest_cut_value() => None,
             _ => {
@@ -317,7 +320,7 @@ impl<'a> Rows<'a> {
             match inside.get(at + 1) {
                 _ if inside[at] != quote => from = at + 2,
                 Some(&next) if next == quote => from = at + 2,
-                Some(&next) if !self.ends_cell(next) => {
+                _ if self.unpadded(&inside[at + 1..]).first().is_some_and(|&next| !self.ends_cell(next)) => {
                     return Closing::Misplaced;
                 }
                 _ => return Closing::At(at),

@@ -77,7 +77,10 @@ fn rows_that_would_be_misread_are_held_at_their_line() {
         ("id, n\n1, 2\n", "numbers-as-text@2"),
         ("id,n\n1,2\n2,#DIV/0!\n3,(4.5)\n", "numbers-as-text@3"),
         ("id,v,n\n1,a,2\n2,b,3\nTotal,,5\n", "total-row@4"),
-        ("sex,n\nMale,2\nFemale,3\nTotal,5\n", ""),
+        ("sex,n\nMale,2\nFemale,3\nTotal,5\n", "total-row@4"),
+        ("firm,n\nShell,2\nBP,3\nTotal,4\n", ""),
+        ("v;n\na;1.200,50\nb;3,25\nSumme;1.203,75\n", "total-row@4"),
+        ("v,n\na,1.5\nb,2\nc,3\n,6.5\n", "total-row@5"),
     ];
     assert_all(&cases, |text| file("a.csv", text).codes());
 }

@@ -93,6 +93,7 @@ fn csv_gives_its_values_and_sets_the_rest_aside() {
         ),
         ("id,v\n1,a\n2,\"b\n3,c\n", "id:Integer v:Text ; 1|a ; !unbalanced-quote@3 2,\"b ; 3|c"),
         ("x   y    z\n1   2.5  3\n10  2.5  30\n", "x:Integer y:Fraction z:Integer ; 1|2.5|3 ; 10|2.5|30"),
+        ("id,v,n\n1, \"a, b\" ,2\n", "id:Integer v:Text n:Integer ; 1|a, b|2"),
         (" \n", "empty"),
     ];
     assert_all(&cases, |text| file("a.csv", text).copy());
