@@ -68,3 +68,9 @@ pub fn check(name: &str, file: &[u8], source: &Source) {
     );
     assert_eq!(second.table.as_ref().unwrap_or(&table), &table);
 }
+
+/// The first line, and then the rest of the text over and over for about this many bytes.
+pub fn lengthened(text: &[u8], bytes: usize) -> Vec<u8> {
+    let (first, rest) = text.split_at(text.iter().position(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+    [first, &rest.repeat(bytes.checked_div(rest.len()).unwrap_or(0))].concat()
+}

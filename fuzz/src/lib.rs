@@ -22,3 +22,4 @@ pub mod schema;
 pub mod message;
 
 pub mod files;
+pub mod rows;

@@ -67,6 +67,11 @@ fn what_a_csv_writer_wrote_comes_back() {
         let FileFormat::Csv(csv) = &shape.file_format else { panic!("seed {seed}: {shape:?}") };
         let found = (csv.delimiter, fields(&shape.fields), codes(&shape.findings));
         assert_eq!(found, (delimiter, written, String::new()), "seed {seed}: {}", bytes.escape_ascii());
+        let file = file("part-0", &bytes);
+        assert_eq!(file.checked(), Reading::FileSchema(shape), "seed {seed}");
+        let records = ::csv::ReaderBuilder::new().delimiter(delimiter as u8).from_reader(&bytes[..]).into_records();
+        let rows: Vec<_> = records.map(|row| row.unwrap().iter().collect::<Vec<_>>().join("|")).collect();
+        assert_eq!(file.copied().unwrap().1, rows, "seed {seed}");
     }
 }
 
@@ -107,7 +112,10 @@ fn no_truncation_or_mutation_panics_or_hangs() {
                 bytes[at] = if random.bool() { random.u8(..) } else { *random.choice(MEANINGFUL).unwrap() };
             }
             let known = if random.bool() { ReadHint::Nothing } else { table(',', random.u32(..3), "c0 c1") };
-            let outcome = std::panic::catch_unwind(|| file(name, &bytes).under(known).trips());
+            let outcome = std::panic::catch_unwind(|| {
+                let file = file(name, &bytes).under(known);
+                (file.trips(), file.checked(), file.copied().is_ok())
+            });
             assert!(outcome.is_ok(), "seed {seed}: {}", bytes.escape_ascii());
         }
     }
