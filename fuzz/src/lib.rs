@@ -2,6 +2,10 @@
 
 #[path = "../../src/config/mod.rs"]
 pub mod config;
+#[path = "../../src/convert/mod.rs"]
+pub mod convert;
+#[path = "../../src/copies/mod.rs"]
+pub mod copies;
 #[path = "../../src/hive/mod.rs"]
 pub mod hive;
 #[path = "../../src/event/mod.rs"]

@@ -172,9 +172,12 @@ fn amount(cell: &[u8]) -> Option<f64> {
     if cell.iter().any(u8::is_ascii_alphabetic) {
         return None;
     }
-    let digits = |part: &[u8]| part.iter().filter(|byte| byte.is_ascii_digit()).map(|&byte| char::from(byte)).collect::<String>();
+    let digits = |part: &[u8]| {
+        part.iter().filter(|byte| byte.is_ascii_digit()).map(|&byte| char::from(byte)).collect::<String>()
+    };
     let point = cell.iter().rposition(|byte| b".,".contains(byte));
-    let point = point.filter(|&at| digits(&cell[at..]).len() != 3 || (cell[at] == b'.' && !cell[..at].contains(&b'.')));
+    let point = point
+        .filter(|&at| digits(&cell[at..]).len() != 3 || (cell[at] == b'.' && !cell[..at].contains(&b'.')));
     let (whole, fraction) = cell.split_at(point.unwrap_or(cell.len()));
     let magnitude: f64 = format!("{}.{}", digits(whole), digits(fraction)).parse().ok()?;
     Some(if cell.contains(&b'-') || cell.contains(&b'(') { -magnitude } else { magnitude })

@@ -141,8 +141,15 @@ impl Layout for CsvLayout {
     fn scanner(&self, pass: Pass) -> Box<dyn Scanner + '_> {
         let mut body = Body::new(self.width, self.header.as_deref().unwrap_or_default(), pass);
         body.rejects_short_rows = self.rejects_short_rows;
-        let footer_search = if self.adds_up { FooterSearch::with_sums(self.width) } else { FooterSearch::default() };
-        Box::new(CsvScanner { layout: self, pass, body, lines: 0, seen: Seen { footer_search, ..Seen::default() } })
+        let footer_search =
+            if self.adds_up { FooterSearch::with_sums(self.width) } else { FooterSearch::default() };
+        Box::new(CsvScanner {
+            layout: self,
+            pass,
+            body,
+            lines: 0,
+            seen: Seen { footer_search, ..Seen::default() },
+        })
     }
 }
 
@@ -330,7 +337,9 @@ impl CsvScanner<'_> {
     fn revised_rows(&self) -> Option<CsvLayout> {
         let layout = self.layout;
         match &self.seen.footer {
-            _ if self.seen.needs_sums && !layout.adds_up => Some(CsvLayout { adds_up: true, ..layout.clone() }),
+            _ if self.seen.needs_sums && !layout.adds_up => {
+                Some(CsvLayout { adds_up: true, ..layout.clone() })
+            }
             _ if self.pass != Pass::Infer => None,
             Some(footer) => Some(CsvLayout { footer: Some(footer.clone()), ..layout.clone() }),
             None if self.body.has_broken_short_row && !layout.rejects_short_rows => {

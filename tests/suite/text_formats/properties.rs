@@ -69,7 +69,8 @@ fn what_a_csv_writer_wrote_comes_back() {
         assert_eq!(found, (delimiter, written, String::new()), "seed {seed}: {}", bytes.escape_ascii());
         let file = file("part-0", &bytes);
         assert_eq!(file.checked(), Reading::FileSchema(shape), "seed {seed}");
-        let records = ::csv::ReaderBuilder::new().delimiter(delimiter as u8).from_reader(&bytes[..]).into_records();
+        let records =
+            ::csv::ReaderBuilder::new().delimiter(delimiter as u8).from_reader(&bytes[..]).into_records();
         let rows: Vec<_> = records.map(|row| row.unwrap().iter().collect::<Vec<_>>().join("|")).collect();
         assert_eq!(file.copied().unwrap().1, rows, "seed {seed}");
     }
