@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use serde::Serialize;
 
 use super::{
-    Progress, RunStatus, Scope, batches::Batch, listing::Lister, runner::run_batches, summary::Summary,
+    Progress, RunStatus, Scope, batches::Batch, even_sample::EvenSample, listing::Lister,
+    runner::run_batches, summary::Summary,
 };
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -120,7 +121,7 @@ pub async fn redefine(registrar: &Registrar, scope: &mut Scope) -> Result<Vec<Ch
     let refuse = |detail: String| Error::new(ErrorKind::Invalid, "redefine", &resource, detail);
     let mut lister = Lister::new(registrar.services().store.clone(), &scope.prefixes, None);
     let mut chosen: Option<Table> = None;
-    let mut sample = EvenSample::new();
+    let mut sample = EvenSample::new(REDEFINE_SAMPLE);
     let (mut root, mut root_has_table) = (S3Path::default(), false);
     let is_readable = |object: &Listed| object.size > 0 && object.storage_class != StorageClass::Archive;
     while let Some(objects) = lister.next().await? {
@@ -146,54 +147,5 @@ pub async fn redefine(registrar: &Registrar, scope: &mut Scope) -> Result<Vec<Ch
     }
     let table = chosen.ok_or_else(|| refuse("no file there belongs to a table in the catalog".to_owned()))?;
     scope.prefixes.extend(table.descriptor.folder());
-    registrar.redefine(&table.id, sample.finish()).await
-}
-
-/// An even sample of a sequence of unknown length, with its first and last items.
-struct EvenSample<T> {
-    kept: Vec<T>,
-    last: Option<T>,
-    seen: u64,
-    halvings: u32,
-}
-
-impl<T> EvenSample<T> {
-    fn new() -> Self {
-        Self { kept: Vec::new(), last: None, seen: 0, halvings: 0 }
-    }
-
-    fn add(&mut self, item: T) {
-        self.last = None;
-        if self.seen.trailing_zeros() >= self.halvings {
-            self.kept.push(item);
-        } else {
-            self.last = Some(item);
-        }
-        self.seen += 1;
-        if self.kept.len() > 2 * REDEFINE_SAMPLE {
-            self.kept = std::mem::take(&mut self.kept).into_iter().step_by(2).collect();
-            self.halvings += 1;
-        }
-    }
-
-    fn finish(mut self) -> Vec<T> {
-        self.kept.extend(self.last);
-        self.kept
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sample_is_even_and_keeps_both_ends() {
-        for (length, step) in [(3, 1), (198, 1), (199, 2), (1000, 8)] {
-            let mut sample = EvenSample::new();
-            (0..length).for_each(|n| sample.add(n));
-            let mut expected: Vec<_> = (0..length).step_by(step).chain([length - 1]).collect();
-            expected.dedup();
-            assert_eq!(sample.finish(), expected);
-        }
-    }
+    registrar.redefine(&table.id, sample.items().cloned().collect()).await
 }

@@ -2,13 +2,11 @@
 
 use std::{collections::VecDeque, fmt, num::NonZeroUsize};
 
-use foldhash::HashMap;
-
 use super::cold::{ColdCounts, ReadCold, Treatment};
 use crate::{
     config::Config,
-    layout::{self, Placement, Route},
-    model::{ObjectEvent, S3Path, TableId},
+    layout::{self, Placement},
+    model::{ObjectEvent, S3Path},
     store::Listed,
 };
 
@@ -66,8 +64,6 @@ pub struct Batcher {
     per_partition: Option<NonZeroUsize>,
     batch: Batch,
     root: S3Path,
-    /// The names that the batch's tables might take, each with that table's root.
-    names: HashMap<TableId, S3Path>,
     partition: S3Path,
     taken: usize,
     /// The latest files of the current partition, which are taken if no more follow.
@@ -79,29 +75,16 @@ impl Batcher {
         Self { per_partition, ..Self::default() }
     }
 
-    /// Takes the next object in key order, and gives the batch before it if that one is complete.
+    /// Takes the next object in key order, and gives a batch when one is full.
     pub fn push(&mut self, config: &Config, object: Listed, treatment: Treatment) -> Option<Batch> {
-        // The second bound keeps the progress bar moving when most files are skipped.
-        let is_full = self.batch.objects.len() >= BATCH_SIZE || self.batch.listed >= 100 * BATCH_SIZE as u64;
         let placement = layout::place(config, &object.path);
-        let new_table = match &placement {
-            Placement::Data(route) | Placement::Marker(_, route) if route.root != self.root => Some(route),
-            _ => None,
-        };
-        if new_table.is_some() {
+        if let Placement::Data(route) | Placement::Marker(_, route) = &placement
+            && route.root != self.root
+        {
             self.end_partition();
-        }
-        let complete =
-            (is_full || new_table.is_some_and(|route| self.competes_for_a_name(route))).then(|| {
-                self.names.clear();
-                std::mem::take(&mut self.batch)
-            });
-        if let Some(route) = new_table {
             self.root = route.root.clone();
             self.batch.starts_table = true;
-            self.names.extend(possible_names(route).map(|id| (id, route.root.clone())));
         }
-
         self.batch.listed += 1;
         let is_read = matches!(treatment, Treatment::Read | Treatment::Warm) && object.size > 0;
         match (placement, self.per_partition) {
@@ -110,13 +93,9 @@ impl Batcher {
             }
             _ => self.batch.add((object, treatment)),
         }
-        complete
-    }
-
-    /// The tables of one batch are created concurrently. If `dev/orders/` and `prod/orders/` shared a batch, timing
-    /// would decide which is called `orders`. So the second starts a new batch, which waits for the first.
-    fn competes_for_a_name(&self, route: &Route) -> bool {
-        possible_names(route).any(|id| self.names.get(&id).is_some_and(|root| *root != route.root))
+        // The second bound keeps the progress bar moving when most files are skipped.
+        let is_full = self.batch.objects.len() >= BATCH_SIZE || self.batch.listed >= 100 * BATCH_SIZE as u64;
+        is_full.then(|| std::mem::take(&mut self.batch))
     }
 
     fn sample(&mut self, partition: S3Path, file: (Listed, Treatment), limit: usize) {
@@ -144,12 +123,6 @@ impl Batcher {
         self.end_partition();
         self.batch
     }
-}
-
-/// The plain name, and one qualified by each folder above it.
-fn possible_names(route: &Route) -> impl Iterator<Item = TableId> {
-    let count = route.root.key.matches('/').count() + 2;
-    route.names().take(count).map(|name| TableId::new(&route.source.database, name))
 }
 
 #[cfg(test)]
@@ -184,12 +157,5 @@ mod tests {
         let keys = (0..3500).map(|n| format!("{}/p={n}/f", if n < 2500 { "t" } else { "u" }));
         let starts: Vec<_> = batches(keys, 0).iter().map(|batch| batch.starts_table).collect();
         assert_eq!(starts, [true, false, true, false]);
-    }
-
-    #[test]
-    fn tables_that_might_want_one_name_are_in_separate_batches() {
-        let keys = ["dev/orders/a", "dev/users/a", "prod/items/a", "prod/orders/a", "prod_orders/a", "x/a"];
-        let sizes: Vec<_> = batches(keys, 0).iter().map(|batch| batch.listed).collect();
-        assert_eq!(sizes, [3, 1, 2]);
     }
 }

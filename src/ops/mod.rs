@@ -6,6 +6,7 @@ mod batches;
 pub mod cold;
 pub mod crawlers;
 pub mod doctor;
+mod even_sample;
 pub mod held;
 mod listing;
 mod runner;

@@ -62,8 +62,9 @@ fn draw(screen: &mut Screen, context: &Context, audit: &Audit, mode: Mode) {
             format!(" {} in {}{mended}", HumanCount(drift.found.count), drift.table),
         );
         screen.line(format!("  {}", drift.kind.meaning()));
-        if mode == Mode::Repair && !is_repaired {
-            screen.line(format!("  Fix: {}", drift.kind.manual_fix()));
+        drift.detail.iter().for_each(|detail| screen.line(format!("  {detail}")));
+        if drift.fix.is_some() || (mode == Mode::Repair && !is_repaired) {
+            screen.line(format!("  Fix: {}", drift.fix.as_deref().unwrap_or(drift.kind.manual_fix())));
         }
         examples(screen, &drift.found);
     }

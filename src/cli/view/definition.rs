@@ -14,7 +14,7 @@ use crate::{
 
 /// Longest setting that is shown, in characters; `--json` has the whole of it.
 const MAX_SETTING: usize = 200;
-/// Unchanged lines are left out of a diff longer than this.
+/// Unchanged lines show where a changed column stands, unless there are more than this.
 const MAX_CONTEXT: usize = 30;
 
 type Row = Vec<String>;
@@ -137,9 +137,10 @@ pub fn changes(screen: &mut Screen, summary: &TableSummary, current: Option<&Tab
         }
         (Some(before), Some(after), _) => {
             let (old, new) = (table_rows(before), table_rows(after));
+            let moves_columns = before.descriptor.columns != after.descriptor.columns;
             let remark = if old == new { " (only the registrar's own record changed)" } else { " (changed)" };
             screen.tagged(Tone::Strong, &after.id, remark);
-            diff(screen, "", &old, &new, old != new && new.len() <= MAX_CONTEXT);
+            diff(screen, "", &old, &new, moves_columns && new.len() <= MAX_CONTEXT);
         }
         (_, None, Some(current)) => table(screen, current),
         (_, None, None) => screen.toned(Tone::Strong, &summary.table),

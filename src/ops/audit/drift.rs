@@ -17,12 +17,18 @@ use crate::{
 #[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     MissingTable,
+    DuplicateTable,
+    UnusedTable,
+    MergedTable,
+    WrongDefinition,
     OutdatedTable,
+    OutdatedParameters,
     UnappliedTypes,
     MissingIndex,
     MissingPartition,
     WrongLocation,
     StaleDescriptor,
+    DuplicatePartition,
     MarkedEmpty,
     EmptyPartition,
 }
@@ -31,6 +37,14 @@ impl Kind {
     pub fn meaning(self) -> &'static str {
         match self {
             Self::MissingTable => "There are files, and no table.",
+            Self::DuplicateTable => "Two tables have one location, and may share out its partitions.",
+            Self::UnusedTable => "The table gets no more files.",
+            Self::MergedTable => "The table mixes two data sets, so each has NULLs in the other's columns.",
+            Self::WrongDefinition => "Queries return other values than the files hold.",
+            Self::OutdatedParameters => "An earlier release wrote the table's parameters.",
+            Self::DuplicatePartition => {
+                "The partition is in two tables of a split, and each reads all its files."
+            }
             Self::OutdatedTable => "The table's definition is behind its files.",
             Self::UnappliedTypes => "The table does not have the configured `types` yet.",
             Self::MissingIndex => "The table does not have the configured partition index yet.",
@@ -51,6 +65,9 @@ impl Kind {
             Self::StaleDescriptor => {
                 "Run `registrar adopt` on the table and repair again, or drop the partition."
             }
+            Self::DuplicatePartition => {
+                "Move one format's files to another partition, and drop this one from that format's table."
+            }
             _ => "Run the repair again.",
         }
     }
@@ -66,6 +83,11 @@ pub struct Drift {
     pub found: Counted<String>,
     #[serde(rename = "mended")]
     pub repaired: u64,
+    /// What exactly is wrong, and the command that mends it, for drift that `--repair` leaves to a person.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
 }
 
 /// One table or partition that is out of step.
@@ -154,10 +176,21 @@ impl DriftLog {
             kind,
             found: Counted::default(),
             repaired: 0,
+            detail: None,
+            fix: None,
         });
         drift.found.add(self.max_examples, || location.to_owned());
         drift.repaired += u64::from(repaired);
         true
+    }
+
+    /// For drift that a repair does not touch, because mending it drops or redefines a table.
+    pub(super) fn add_for_a_person(&mut self, difference: Difference, detail: impl ToString, fix: String) {
+        let key = (difference.table.clone(), difference.kind);
+        self.add(difference, false);
+        if let Some(drift) = self.groups.get_mut(&key) {
+            (drift.detail, drift.fix) = (Some(detail.to_string()), Some(fix));
+        }
     }
 
     /// For differences that were added before their repair was tried.

@@ -1,25 +1,27 @@
 //! Compares the lake and the configuration with the catalog.
 //!
 //! Drift is whatever the pipeline would change. An audit runs the pipeline as a dry run and a repair runs it
-//! for real, so the two cannot disagree.
+//! for real, so the two cannot disagree. Beyond that, it looks for tables that should not exist (`tables`) or were
+//! inferred wrongly (`inference`). Those are left to a person, with the command that mends them.
 
 mod drift;
+mod inference;
 mod partitions;
+mod seen;
 mod tables;
 
-use std::hash::BuildHasher;
-
-use foldhash::{HashMap, HashSet, quality::RandomState};
 use serde::Serialize;
 
-use self::drift::{Difference, DriftLog, Kind};
-use super::{Progress, RunStatus, Scope, backfill, summary::Summary};
+use self::{
+    drift::{Difference, DriftLog, Kind},
+    seen::SeenFiles,
+};
+use super::{Progress, RunStatus, Scope, backfill, originals_root, summary::Summary};
 use crate::{
     config::Source,
     error::{Error, Result},
-    model::{S3Path, Table, TableId},
+    model::{S3Path, Table},
     pipeline::Registrar,
-    report::{Outcome, Verdict},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,45 +67,13 @@ impl Context<'_> {
 
     /// Absent for a table outside the audit.
     fn source_of(&self, table: &Table) -> Option<&Source> {
-        let root = table.descriptor.folder()?;
+        let root = originals_root(table)?;
         // The audit may cover the whole table or a folder inside it. The longer path picks the source.
         let inner = self.scope.prefixes.iter().find_map(|prefix| {
             if root.below(prefix).is_some() { Some(&root) } else { prefix.below(&root).map(|_| prefix) }
         })?;
         let source = self.real.config().source_for(inner)?;
         (source.database == table.id.database).then_some(source)
-    }
-}
-
-/// What the listing showed, in memory that does not grow with the number of objects.
-#[derive(Default)]
-struct SeenFiles {
-    hasher: RandomState,
-    /// Hashes of the folders with a data file somewhere below them.
-    folders: HashSet<u64>,
-    /// For each table, a file name that its source's `include` and `exclude` let through.
-    file_names: HashMap<TableId, String>,
-}
-
-impl SeenFiles {
-    fn add(&mut self, outcome: &Outcome) {
-        let path = &outcome.object.path;
-        self.add_folder(path.parent());
-        if let Some(id) = outcome.table.as_ref().filter(|id| !self.file_names.contains_key(id)) {
-            self.file_names.insert(id.clone(), path.file_name().to_owned());
-        }
-    }
-
-    fn add_folder(&mut self, folder: Option<S3Path>) {
-        for folder in std::iter::successors(folder, S3Path::parent) {
-            if !self.folders.insert(self.hasher.hash_one(folder)) {
-                break;
-            }
-        }
-    }
-
-    fn has_files(&self, folder: &S3Path) -> bool {
-        self.folders.contains(&self.hasher.hash_one(folder))
     }
 }
 
@@ -130,24 +100,41 @@ pub async fn audit(
 
 /// Tables come first, because a type from the configuration decides which files can be read.
 async fn run(cx: &Context<'_>, audit: &mut Audit) -> Result<()> {
-    let catalog = &*cx.real.services().catalog;
-    let tables = super::tables(catalog, cx.real.config(), |table| cx.source_of(table).is_some()).await?;
-    let remaining = || tables.iter().take_while(|_| !cx.progress.is_stopped());
-    for table in remaining() {
+    let in_scope = |table: &Table| cx.source_of(table).is_some();
+    let tables = super::tables(&*cx.real.services().catalog, cx.real.config(), in_scope).await?;
+    for table in tables.iter().take_while(|_| !cx.progress.is_stopped()) {
         if let Err(error) = tables::check_settings(cx, table, audit).await {
-            audit.could_not_check(table.descriptor.folder(), &error);
+            audit.could_not_check(originals_root(table), &error);
         }
     }
     let seen = check_files(cx, audit).await;
     if !audit.status.is_complete() {
         return Ok(());
     }
-    for table in remaining().filter(|table| !table.partition_keys.is_empty()) {
-        if let Err(error) = partitions::check(cx, &table.id, &seen, audit).await {
-            audit.could_not_check(table.descriptor.folder(), &error);
+    // As the files have left them, and without those that they created.
+    let existed = |table: &Table| tables.binary_search_by(|other| other.id.cmp(&table.id)).is_ok();
+    let tables = super::tables(&*cx.writer.services().catalog, cx.real.config(), existed).await?;
+    for table in tables.iter().take_while(|_| !cx.progress.is_stopped()) {
+        if let Err(error) = check_table(cx, table, &tables, &seen, audit).await {
+            audit.could_not_check(originals_root(table), &error);
         }
     }
     Ok(())
+}
+
+async fn check_table(
+    cx: &Context<'_>,
+    table: &Table,
+    all: &[Table],
+    seen: &SeenFiles,
+    audit: &mut Audit,
+) -> Result<()> {
+    tables::check_parameters(cx, table, seen, audit).await?;
+    if tables::check_is_needless(cx, table, all, seen, audit).await? {
+        return Ok(());
+    }
+    inference::check(cx, table, seen, audit).await?;
+    if table.partition_keys.is_empty() { Ok(()) } else { partitions::check(cx, &table.id, seen, audit).await }
 }
 
 /// Puts every file through the pipeline, and records each change that it makes as drift.
@@ -155,9 +142,7 @@ async fn check_files(cx: &Context<'_>, audit: &mut Audit) -> SeenFiles {
     let mut seen = SeenFiles::default();
     audit.status = backfill::process(&cx.writer, cx.scope, cx.progress, |report, unread_folders| {
         unread_folders.into_iter().for_each(|folder| seen.add_folder(Some(folder)));
-        for outcome in report.outcomes.iter().filter(|outcome| outcome.verdict != Verdict::Ignored) {
-            seen.add(outcome);
-        }
+        report.outcomes.iter().for_each(|outcome| seen.add(outcome));
         for difference in report.changes.iter().filter_map(Difference::removed_by) {
             audit.drift.add(difference, cx.repairs());
         }

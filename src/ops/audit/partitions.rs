@@ -8,7 +8,10 @@ use crate::{
     error::Result,
     model::{ObjectEvent, Partition, Table, TableId},
     ops::{self, Scope},
-    plan::{PartitionSync, state::EMPTY_SINCE_KEY},
+    plan::{
+        PartitionSync,
+        state::{EMPTY_SINCE_KEY, InferenceState},
+    },
     report::{Change, Report, Verdict},
 };
 
@@ -27,6 +30,11 @@ pub(super) async fn check(cx: &Context<'_>, id: &TableId, seen: &SeenFiles, audi
         })
     };
 
+    let split_from = match InferenceState::split_from(table) {
+        Some(name) => catalog.table(&TableId::new(&id.database, name)).await?.map(|main| main.id),
+        None => None,
+    };
+
     let mut stale = 0;
     let mut pages = pages_in_scope();
     while let Some(page) = pages.try_next().await? {
@@ -38,6 +46,12 @@ pub(super) async fn check(cx: &Context<'_>, id: &TableId, seen: &SeenFiles, audi
             let is_new =
                 audit.drift.add(Difference::in_partition(Kind::StaleDescriptor, id, partition), false);
             stale += usize::from(is_new);
+        }
+        if let Some(main) = &split_from {
+            let values: Vec<_> = page.iter().map(|partition| partition.values.clone()).collect();
+            for partition in catalog.partitions(main, &values).await? {
+                audit.drift.add(Difference::in_partition(Kind::DuplicatePartition, id, &partition), false);
+            }
         }
         if cx.source_of(table).is_some_and(|source| source.on_delete != DeleteRule::Ignore) {
             let removals = find_empty(cx, id, &page, seen, audit).await;
@@ -82,7 +96,7 @@ async fn find_empty(
     let probes = stream::iter(&unseen).map(|(_, folder)| cx.real.is_empty(folder)).buffered(PROBES_AT_ONCE);
     let answers: Vec<_> = probes.collect().await;
 
-    let file_name = seen.file_names.get(id).map_or("removed", String::as_str);
+    let file_name = seen.file_name(id).unwrap_or("removed");
     let mut removals = Vec::new();
     for ((partition, folder), is_empty) in unseen.into_iter().zip(answers) {
         match is_empty {

@@ -81,7 +81,7 @@ fn a_partition_index_that_the_table_lacks() {
     desk.run("audit --config c.toml", 1).says(&["missing-index: 1 in d.t"]);
     assert_eq!(writes(&desk.aws), [""; 0]);
     desk.run("audit --config c.toml --repair", 0);
-    assert_eq!(writes(&desk.aws), ["glue:CreatePartitionIndex"]);
+    assert_eq!(writes(&desk.aws), ["glue:CreatePartitionIndex", "glue:UpdateTable"]);
     desk.run("audit --config c.toml", 0);
 }
 

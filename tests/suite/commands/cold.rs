@@ -65,5 +65,7 @@ fn objects_in_glacier_are_normal() {
     desk.run("audit s3://b --database d", 0).says(&["archived 3 objects", "no drift"]);
     assert_eq!(reads(&desk), ["p=2/b.csv"]);
     desk.run("backfill s3://b --database d", 0).says(&["is unchanged"]);
+    // The archive tiers of Intelligent-Tiering show only in the answer to a read, as these now do.
+    desk.run("audit s3://b --database d --read-cold", 0).says(&["no drift"]);
     desk.run("doctor s3://b/t --database d --json", 1).says(&["p=2/b.csv can be read"]);
 }

@@ -35,21 +35,23 @@ fn objects() -> Vec<(&'static str, Vec<u8>)> {
             "2024-05-01T10:00:00.000Z {\"code\":200,\"msg\":\"all good\"}\n\
              2024-05-01T10:00:01.000Z {\"code\":500,\"msg\":\"not good\"}\n",
         ),
-        (
-            "job/checkpoint/offsets/0",
-            "v1\n{\"batchWatermarkMs\":0,\"batchTimestampMs\":1}\n{\"logOffset\":0}\n",
-        ),
-        ("job/checkpoint/metadata", "{\"id\":\"0a1b2c3d-0000-4000-8000-0123456789ab\"}\n"),
+        ("rds/export_info_daily.json", "{\"exportTaskIdentifier\":\"daily\",\"status\":\"COMPLETE\"}\n"),
+        ("turkish/p=1/a.json", "{\"id\":1,\"İsim\":\"a\"}\n"),
         ("spark/p=1/a.csv", GOOD),
         ("stale/p=1/a.csv", GOOD),
         ("stale/p=2/a.csv", "id,name\n2.5,cy\n"),
         ("junk/dt=1/a.parquet", "upstream error"),
     ];
     let parquet = fs::read(Path::new(PROJECT).join(SAMPLE_PARQUET)).unwrap();
+    let field = json!({ "id": 1, "name": "item", "type": "string" });
+    let metadata = json!({ "format-version": 1, "schema": { "type": "struct", "fields": [field] } });
     let mut objects: Vec<_> = text.into_iter().map(|(key, text)| (key, text.as_bytes().to_vec())).collect();
     objects.push(("junk/dt=1/b.parquet", parquet.clone()));
     objects.push(("ice/data/00000-0-0a1b2c3d-0000-4000-8000-0123456789ab.parquet", parquet));
-    objects.push(("ice/metadata/00000-0a1b2c3d-0000-4000-8000-0123456789ab.metadata.json", b"{}".to_vec()));
+    objects.push((
+        "ice/metadata/00000-0a1b2c3d-0000-4000-8000-0123456789ab.metadata.json",
+        metadata.to_string().into_bytes(),
+    ));
     objects
 }
 
@@ -104,9 +106,94 @@ fn damaged_lake() -> Desk {
     desk
 }
 
+/// `kind table` for each group of drift, without the old parameters that nearly every table has.
+fn drift(audit: &Value) -> Vec<String> {
+    let groups =
+        audit["drift"].as_array().unwrap().iter().filter(|group| group["kind"] != "outdated-parameters");
+    groups.map(|group| format!("{} {}", group["kind"], group["table"]["name"]).replace('"', "")).collect()
+}
+
+fn held(audit: &Value) -> Vec<&str> {
+    let holds = audit["findings"].as_array().unwrap().iter().filter(|group| group["level"] == "hold");
+    holds.map(|group| group["examples"][0].as_str().unwrap()).collect()
+}
+
 #[test]
-fn an_audit_of_the_damaged_catalog_writes_nothing() {
+fn an_audit_finds_each_kind_of_damage_and_nothing_in_sound_tables() {
     let desk = damaged_lake();
-    desk.run("audit --config c.toml", 1).says(&["stale-descriptor: 1 in lake.stale"]);
+    let audit = desk.json("audit --config c.toml", 1);
     assert_eq!(writes(&desk.aws), [""; 0]);
+    let found = drift(&audit);
+    for expected in [
+        "duplicate-table eu_twin",
+        "missing-partition twin",
+        "duplicate-table spark",
+        "unused-table raw",
+        "missing-table orders",
+        "unused-table data",
+        "unused-table rds",
+        "merged-table mixed",
+        "outdated-table movies",
+        "outdated-table codes",
+        "outdated-table logs",
+        "wrong-definition escaped",
+        "wrong-definition lists",
+        "wrong-definition quoted",
+        "wrong-definition turkish",
+        "stale-descriptor stale",
+        "missing-index indexed",
+    ] {
+        assert!(found.iter().any(|drift| drift == expected), "{expected} is not in {found:#?}");
+    }
+    assert!(!found.iter().any(|drift| drift.ends_with("healthy") || drift.ends_with("sparse")), "{found:#?}");
+    assert_eq!(held(&audit), ["s3://b/backslash/p=1/a.csv", "s3://b/junk/dt=1/a.parquet"]);
+    desk.run("audit --config c.toml s3://b/healthy", 1)
+        .says(&["outdated-parameters: 1 in lake.healthy", "1 difference."]);
+}
+
+#[test]
+fn a_repair_and_the_commands_that_it_names_mend_the_damage() {
+    let desk = damaged_lake();
+    let repair = desk.json("audit --config c.toml --repair", 1);
+    // What only the files' owner can do, as the findings ask.
+    desk.aws.remove("b", "junk/dt=1/a.parquet");
+    desk.aws.remove("b", "raw/test.json");
+    desk.aws.put("b", "backslash/p=1/a.csv", "id,body\n1,\"She said no\"\n");
+    desk.aws.put(
+        "b",
+        "people/2024-05-01/users.json",
+        desk.aws.object("b", "mixed/2024-05-01/users.json").unwrap(),
+    );
+    desk.aws.remove("b", "mixed/2024-05-01/users.json");
+    for fix in repair["drift"].as_array().unwrap().iter().filter_map(|group| group["fix"].as_str()) {
+        let command = fix.split('`').find_map(|part| part.strip_prefix("registrar ")).unwrap();
+        desk.run(&format!("{} --config c.toml", command.replace('\'', "")), 0);
+    }
+    desk.run("audit --config c.toml --repair", 0);
+    desk.run("audit --config c.toml", 0).says(&["no drift"]);
+
+    let tables = desk.json("show --config c.toml", 0)["tables"].take();
+    let table = |name: &str| tables.as_array().unwrap().iter().find(|table| table["name"] == name);
+    for gone in ["eu_twin", "spark", "raw", "data", "rds"] {
+        assert_eq!(table(gone), None);
+    }
+    for (name, expected) in [
+        ("codes", "id:bigint version:string sku:string"),
+        ("lists", "col0:bigint col1:string col2:string col3:string"),
+        ("mixed", "id:bigint amt:bigint"),
+        ("movies", "title:string year_2:bigint"),
+        ("users", "id:bigint email:string"),
+    ] {
+        assert_eq!(columns(&table(name).unwrap()["descriptor"]["columns"]), expected, "{name}");
+    }
+    assert_eq!(table("twin").unwrap()["partition_count"], 2);
+    assert_eq!(table("escaped").unwrap()["descriptor"]["serde_parameters"]["escape.delim"], "\\");
+    assert!(table("quoted").unwrap()["descriptor"]["serde"].as_str().unwrap().ends_with("LazySimpleSerDe"));
+    let parameters = &table("indexed").unwrap()["parameters"];
+    for (key, value) in
+        [("registrar.version", "2"), ("partition_filtering.enabled", "true"), ("compressionType", "none")]
+    {
+        assert_eq!(parameters[key], value, "{key}");
+    }
+    assert!(!parameters["registrar.record"].as_str().unwrap().contains("name"));
 }
