@@ -1,8 +1,10 @@
 use std::{
+    hash::BuildHasher,
     ops::{Deref, DerefMut},
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError, Weak},
 };
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Column;
@@ -53,5 +55,25 @@ impl<'a> IntoIterator for &'a Columns {
 
     fn into_iter(self) -> Self::IntoIter {
         self.0.iter()
+    }
+}
+
+/// Makes equal lists share their memory, however many calls apart they were read. It keeps no list alive.
+#[derive(Default)]
+pub(crate) struct ColumnsInterner(Mutex<HashMap<u64, Weak<Vec<Column>>>>);
+
+impl ColumnsInterner {
+    pub fn intern(&self, columns: &mut Columns) {
+        let mut lists = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let hash = lists.hasher().hash_one(&columns.0);
+        match lists.get(&hash).and_then(Weak::upgrade) {
+            Some(known) => columns.share_with(&Columns(known)),
+            None => {
+                if lists.len() == lists.capacity() {
+                    lists.retain(|_, list| list.strong_count() > 0);
+                }
+                lists.insert(hash, Arc::downgrade(&columns.0));
+            }
+        }
     }
 }

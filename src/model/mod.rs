@@ -7,6 +7,7 @@ mod object;
 mod table;
 
 pub use columns::Columns;
+pub(crate) use columns::ColumnsInterner;
 pub use kinds::{Format, OpenFormat};
 pub use object::{ObjectChange, ObjectEvent, ParseS3PathError, S3Path};
 pub use table::{Column, Fetched, Parameters, Partition, StorageDescriptor, Table, TableId};

@@ -53,7 +53,7 @@ impl PartialEq for Fetched {
 }
 
 /// A column or a partition key.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Column {
     /// Glue keeps it in lower case.
     pub name: String,

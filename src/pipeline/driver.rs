@@ -13,6 +13,7 @@ use super::{
     register::register_group,
     route::{Group, Job, route},
     scheduler::Wait,
+    slices::slices,
     tasks::{cascade, open_table, removal},
 };
 use crate::{
@@ -106,7 +107,13 @@ async fn run_job_in_turn(cx: &Context, group: &Group) -> Vec<Decided> {
 async fn run_job(cx: &Context, group: &Group) -> Vec<Decided> {
     let decided = match group.job {
         // Registering watches the deadline itself, so that it keeps the verdicts that it has reached.
-        Job::Register => Some(register_group(cx, group).boxed().await),
+        Job::Register => {
+            let mut decided = Vec::new();
+            for slice in slices(cx, group).await {
+                decided.extend(register_group(cx, &slice).boxed().await);
+            }
+            Some(decided)
+        }
         Job::Remove => cx.deadline.run(remove_or_restore(cx, group).boxed()).await,
         Job::Follow(format) => cx.deadline.run(open_table::follow_group(cx, format, group).boxed()).await,
     };

@@ -37,6 +37,7 @@ mod commit;
 mod create;
 mod join;
 mod register;
+mod slices;
 mod split;
 
 // Entry points.

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, pin::pin, sync::Arc, time::Duration};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use tokio::{
     task::{Id, JoinError, JoinSet},
     time::Instant,
@@ -16,7 +16,7 @@ use super::{
     route::{EMPTY_OBJECT, Group},
     sampler::{Fetched, Request, Sampled, Sampler},
 };
-use crate::{finding::Code, format::ReadHint, model::Format, plan, report::Verdict};
+use crate::{finding::Code, format::ReadHint, model::{Format, S3Path}, plan, report::Verdict};
 
 /// No table may take all requests or all memory, so that one whose reads stall leaves room for the others.
 const MAX_RUNNING: u64 = 256;
@@ -55,6 +55,7 @@ pub(super) struct SampleStream {
     without_hint: Vec<(Arc<RoutedObject>, Fetched)>,
     chunk: Vec<SampledFile>,
     chunk_bytes: u64,
+    chunk_folders: HashSet<Option<S3Path>>,
     decided: Vec<Decided>,
 }
 
@@ -73,6 +74,7 @@ impl SampleStream {
             without_hint: Vec::new(),
             chunk: Vec::new(),
             chunk_bytes: 0,
+            chunk_folders: HashSet::default(),
             decided: Vec::new(),
         }
     }
@@ -127,6 +129,7 @@ impl SampleStream {
             self.collect(joined);
         }
         self.chunk_bytes = 0;
+        self.chunk_folders.clear();
         self.chunk.sort_by_key(|file| file.object.position);
         Some(std::mem::take(&mut self.chunk)).filter(|chunk| !chunk.is_empty())
     }
@@ -178,6 +181,13 @@ impl SampleStream {
         self.running.insert(task.id(), object);
     }
 
+    /// A narrow file that adds a column makes the planner copy the table's columns for its partition. The widest
+    /// file so far stands for the table, which may not exist yet.
+    fn planning_bytes(&mut self, file: &SampledFile) -> u64 {
+        let is_new_folder = self.chunk_folders.insert(file.object.path().parent());
+        if is_new_folder { self.schema_bytes.unwrap_or(0) / 4 } else { 0 }
+    }
+
     fn collect(&mut self, joined: Result<(Id, Progress), JoinError>) {
         let id = joined.as_ref().map_or_else(JoinError::id, |(id, _)| *id);
         let Some(object) = self.running.remove(&id) else { return };
@@ -192,7 +202,7 @@ impl SampleStream {
                     Ok(file) => {
                         let bytes = file.content.as_ref().ok().map(|schema| schema_bytes(&schema.fields));
                         self.schema_bytes = self.schema_bytes.max(bytes);
-                        self.chunk_bytes += bytes.unwrap_or(0);
+                        self.chunk_bytes += bytes.unwrap_or(0).max(self.planning_bytes(&file));
                         self.chunk.push(file);
                     }
                     Err(decided) => self.decided.push(*decided),

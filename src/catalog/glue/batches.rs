@@ -76,7 +76,7 @@ impl<'t> Batches<'t> {
                 }
                 output => output?,
             };
-            found.extend(convert::partitions(output.partitions));
+            found.extend(convert::partitions(output.partitions, &glue.column_lists));
             let unprocessed = output.unprocessed_keys.unwrap_or_default();
             if unprocessed.len() < keys.len() {
                 backoff = glue.retry.backoff();

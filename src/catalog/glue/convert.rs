@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use aws_sdk_glue::{error::BuildError, primitives::DateTime, types as glue};
 
-use crate::model::{Column, Columns, Fetched, Parameters, Partition, StorageDescriptor, Table, TableId};
+use crate::model::{Column, ColumnsInterner, Fetched, Parameters, Partition, StorageDescriptor, Table, TableId};
 
 /// The reason why a definition cannot be written.
 type Result<T> = std::result::Result<T, String>;
@@ -27,10 +27,11 @@ struct PartitionRest {
     descriptor: Fetched,
 }
 
-pub(super) fn table(mut table: glue::Table, database: &str) -> Table {
+pub(super) fn table(mut table: glue::Table, database: &str, lists: &ColumnsInterner) -> Table {
     let bucketed =
         table.storage_descriptor.as_ref().is_some_and(|descriptor| descriptor.number_of_buckets > 0);
-    let descriptor = table.storage_descriptor.take().map(descriptor).unwrap_or_default();
+    let mut descriptor = table.storage_descriptor.take().map(descriptor).unwrap_or_default();
+    lists.intern(&mut descriptor.columns);
     let read = Table {
         // Behind a link to a database, a table gives the name of the database that it really is in.
         id: TableId::new(database.to_lowercase(), &table.name),
@@ -117,12 +118,9 @@ pub(super) fn partition_index(table: &Table) -> Option<glue::PartitionIndex> {
     glue::PartitionIndex::builder().index_name("registrar").set_keys(Some(keys)).build().ok()
 }
 
-/// Equal lists of columns are kept once.
-pub(super) fn partitions(partitions: Option<Vec<glue::Partition>>) -> Vec<Partition> {
-    let mut previous = Columns::default();
+pub(super) fn partitions(partitions: Option<Vec<glue::Partition>>, lists: &ColumnsInterner) -> Vec<Partition> {
     let sharing = |mut partition: Partition| {
-        partition.descriptor.columns.share_with(&previous);
-        previous.clone_from(&partition.descriptor.columns);
+        lists.intern(&mut partition.descriptor.columns);
         partition
     };
     partitions.into_iter().flatten().map(partition).map(sharing).collect()

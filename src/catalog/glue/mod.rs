@@ -15,7 +15,7 @@ use super::{Catalog, Page};
 use crate::{
     aws::{self, RetryPolicy, SdkConfig},
     error::{Error, ErrorKind, Result},
-    model::{Partition, Table, TableId},
+    model::{ColumnsInterner, Partition, Table, TableId},
 };
 
 /// The AWS Glue Data Catalog. An update keeps the fields of a definition that the model lacks.
@@ -24,6 +24,7 @@ pub struct Glue {
     retry: RetryPolicy,
     catalog_id: Option<String>,
     page_sizes: PageSizes,
+    column_lists: ColumnsInterner,
 }
 
 /// Starts a request about one database of this catalog.
@@ -38,7 +39,7 @@ impl Glue {
     /// Without `catalog_id`, the catalog of the caller's own account.
     pub fn new(sdk: &SdkConfig, catalog_id: Option<String>) -> Self {
         let client = Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build());
-        Self { client, retry: RetryPolicy::new(sdk), catalog_id, page_sizes: PageSizes::default() }
+        Self { client, retry: RetryPolicy::new(sdk), catalog_id, page_sizes: PageSizes::default(), column_lists: ColumnsInterner::default() }
     }
 
     async fn index_states(&self, id: &TableId) -> Result<Vec<PartitionIndexStatus>> {
@@ -74,7 +75,7 @@ impl Catalog for Glue {
         let send = || request!(self, get_table, &id.database).name(&id.name).send();
         match self.retry.call("glue:GetTable", id, send).await {
             Ok(output) => {
-                let table = output.table.map(|table| convert::table(table, &id.database));
+                let table = output.table.map(|table| convert::table(table, &id.database, &self.column_lists));
                 Ok(table.inspect(|table| self.page_sizes.learn(id, &table.descriptor)))
             }
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
@@ -85,7 +86,7 @@ impl Catalog for Glue {
     async fn tables(&self, database: &str, cursor: Option<String>) -> Result<Page<Table>> {
         let send = || request!(self, get_tables, database).set_next_token(cursor.clone()).send();
         let output = self.retry.call("glue:GetTables", &database, send).await?;
-        let tables = output.table_list.into_iter().flatten().map(|table| convert::table(table, database));
+        let tables = output.table_list.into_iter().flatten().map(|table| convert::table(table, database, &self.column_lists));
         Ok(page(tables, output.next_token))
     }
 
@@ -147,7 +148,7 @@ impl Catalog for Glue {
             .max_results(limit.clamp(1, self.page_sizes.of(id)) as i32)
             .set_next_token(cursor);
         let output = self.retry.call("glue:GetPartitions", id, || call.clone().send()).await?;
-        Ok(page(convert::partitions(output.partitions).into_iter(), output.next_token))
+        Ok(page(convert::partitions(output.partitions, &self.column_lists).into_iter(), output.next_token))
     }
 
     async fn create_partitions(&self, id: &TableId, partitions: &[Partition]) -> Vec<Result<()>> {

@@ -7,18 +7,7 @@ use serde_json::{Value, json};
 use super::{
     function::{deliver, landed, lines},
     lake::{Lake, TIMEOUT, VISIBILITY, columns, parquet},
-    stand_in::lambda::Function,
 };
-
-/// Lets time pass, delivers what is due then, and returns how many messages that was.
-async fn after(lake: &Lake, function: &mut Function, wait: Duration, timeout: Duration) -> usize {
-    lake.aws.advance(wait);
-    let due = lake.aws.receive("work", 100, VISIBILITY);
-    due.iter().for_each(|message| lake.aws.delete("work", &message.receipt));
-    let bodies: Vec<_> = due.into_iter().map(|message| message.body).collect();
-    assert!(bodies.is_empty() || deliver(function, &bodies, timeout).await.is_empty());
-    bodies.len()
-}
 
 #[tokio::test]
 async fn a_partition_that_glue_refuses_is_skipped_and_reported() {
@@ -37,7 +26,7 @@ async fn a_partition_that_glue_refuses_is_skipped_and_reported() {
 
         let widening = [landed(&lake, "t/p=first/g.json", "{\"n\":1.5}\n")];
         assert!(deliver(&mut function, &widening, TIMEOUT).await.is_empty());
-        while after(&lake, &mut function, VISIBILITY, TIMEOUT).await > 0 {}
+        while lake.run_follow_ups(&mut function, VISIBILITY, TIMEOUT).await > 0 {}
 
         let partitions = lake.aws.partitions("db", "t");
         let stale = partitions.iter().filter(|partition| columns(partition) != ["n double"]);
@@ -57,10 +46,10 @@ async fn a_recheck_waits_two_timeouts_even_past_the_longest_delay_of_sqs() {
     deliver(&mut function, &[landed(&lake, "t/p=1/a.csv", "id,name\n1,a\n")], timeout).await;
     deliver(&mut function, &[landed(&lake, "t/p=1/b.csv", "id,name\n2,\"b,c\"\n")], timeout).await;
     lake.aws.take_calls();
-    assert_eq!(after(&lake, &mut function, timeout, timeout).await, 1);
-    assert_eq!(after(&lake, &mut function, timeout - TIMEOUT, timeout).await, 0);
+    assert_eq!(lake.run_follow_ups(&mut function, timeout, timeout).await, 1);
+    assert_eq!(lake.run_follow_ups(&mut function, timeout - TIMEOUT, timeout).await, 0);
     assert_eq!(lake.aws.count("s3:GetObject"), 0);
-    assert_eq!(after(&lake, &mut function, TIMEOUT, timeout).await, 1);
+    assert_eq!(lake.run_follow_ups(&mut function, TIMEOUT, timeout).await, 1);
     assert_ne!(lake.aws.count("s3:GetObject"), 0);
 }
 

@@ -19,6 +19,7 @@ use partition_registrar::{
 use serde_json::Value;
 
 use super::{
+    function::deliver,
     sdk,
     stand_in::{StandIn, lambda::Function},
 };
@@ -71,6 +72,16 @@ impl Lake {
         let mut env: HashMap<_, _> = self.aws.env().into_iter().chain(own).collect();
         env.retain(|_, value| value != UNSET);
         Function::start(binary, env)
+    }
+
+    /// Lets time pass, delivers what is then due on the work queue, and returns how many messages that was.
+    pub async fn run_follow_ups(&self, function: &mut Function, wait: Duration, timeout: Duration) -> usize {
+        self.aws.advance(wait);
+        let due = self.aws.receive("work", 100, VISIBILITY);
+        due.iter().for_each(|message| self.aws.delete("work", &message.receipt));
+        let bodies: Vec<_> = due.into_iter().map(|message| message.body).collect();
+        assert!(bodies.is_empty() || deliver(function, &bodies, timeout).await.is_empty());
+        bodies.len()
     }
 
     pub fn put(&self, key: &str, bytes: impl Into<Bytes>) -> ObjectEvent {

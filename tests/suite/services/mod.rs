@@ -10,6 +10,8 @@ mod function;
 mod glue;
 mod lake;
 mod load;
+#[cfg(target_os = "linux")]
+mod memory;
 mod policy;
 mod queues;
 mod s3;
