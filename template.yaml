@@ -6,16 +6,26 @@ Metadata:
   AWS::CloudFormation::Interface:
     ParameterGroups:
       - Label: { default: What to catalogue }
-        Parameters: [Database, Buckets, Prefixes]
+        Parameters: [Database, Buckets, Prefixes, Copies]
       - Label: { default: How events arrive }
         Parameters: [EventsFrom, TopicArn, BucketAccountId]
       - Label: { default: Operation }
         Parameters: [AlarmEmail, DryRun, Paused, LogRetentionDays]
       - Label: { default: Permissions }
         Parameters:
-          [OtherDatabases, CatalogAccountId, DataKeyArns, CatalogKeyArn, AthenaWorkgroup, AthenaResults, RoleArn]
+          - OtherDatabases
+          - CatalogAccountId
+          - DataKeyArns
+          - CopiesKeyArn
+          - CopiesWriterArns
+          - CatalogKeyArn
+          - AthenaWorkgroup
+          - AthenaResults
+          - AthenaResultsKeyArn
+          - RoleArn
       - Label: { default: Capacity }
-        Parameters: [Architecture, MemoryMb, TimeoutSeconds, BatchSize, BatchWindowSeconds, MaxConcurrency]
+        Parameters:
+          [Architecture, MemoryMb, TimeoutSeconds, BatchSize, BatchWindowSeconds, MaxConcurrency, WorkerConcurrency]
 
 Parameters:
   Database:
@@ -34,6 +44,14 @@ Parameters:
     Description: Up to five key prefixes, separated by commas, that apply in every bucket. Empty means all keys.
     AllowedPattern: "([^,/ *?$][^,*?$]*(,[^,/ *?$][^,*?$]*){0,4})?"
     ConstraintDescription: must be up to five prefixes such as logs/,sales/ with no wildcard and no leading / or space
+  Copies:
+    Type: String
+    Description: >-
+      Where to keep clean copies of files that Athena cannot read in place: new-bucket, s3://bucket/prefix/, or none,
+      which holds such files instead. Whoever queries the tables must be able to read there. Bucket policies and
+      Lake Formation grants on the originals do not apply to their copies.
+    AllowedPattern: "none|new-bucket|s3://[a-z0-9.-]{3,63}/([^/*?$]+/)*"
+    ConstraintDescription: must be new-bucket, none, or s3://bucket/prefix/ with the last slash and no wildcard
 
   EventsFrom:
     Type: String
@@ -63,17 +81,17 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["false", "true"]
-    Description: Log each change without making it. The role then has no right to write to the catalog.
+    Description: Log each change without making it. The role then has no right to write to the catalog or to the copies.
   Paused:
     Type: String
     Default: "false"
     AllowedValues: ["false", "true"]
-    Description: Stop reading the queue. Events wait there for up to 14 days.
+    Description: Stop reading both queues. Events wait there for up to 14 days.
   LogRetentionDays:
     Type: Number
     Default: 30
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
-    Description: How long the function's logs are kept.
+    Description: How long the functions' logs are kept.
 
   OtherDatabases:
     Type: String
@@ -91,6 +109,16 @@ Parameters:
     Type: String
     Default: ""
     Description: The KMS keys that encrypt the data files, separated by commas.
+  CopiesKeyArn:
+    Type: String
+    Default: ""
+    Description: A KMS key to encrypt every copy with. Without it, a copy takes the key of its original.
+  CopiesWriterArns:
+    Type: String
+    Default: ""
+    Description: >-
+      With Copies=new-bucket, the roles or users that may write there besides the functions, separated by commas.
+      A command that writes copies itself, such as registrar switch without the worker's queue, needs this.
   CatalogKeyArn:
     Type: String
     Default: ""
@@ -105,27 +133,33 @@ Parameters:
     Description: Where that workgroup writes results, as bucket/prefix/. Empty if Athena manages the results.
     AllowedPattern: "([a-z0-9.-]{3,63}/.*)?"
     ConstraintDescription: must be bucket/ or bucket/prefix/, without s3://
+  AthenaResultsKeyArn:
+    Type: String
+    Default: ""
+    Description: The KMS key that encrypts that workgroup's results.
   RoleArn:
     Type: String
     Default: ""
-    Description: An existing role for the function. The stack then creates none and grants it nothing.
+    Description: An existing role for both functions. The stack then creates none and grants it nothing.
 
   Architecture:
     Type: String
     Default: x86_64
     AllowedValues: [x86_64, arm64]
-    Description: Must match the build, so for arm64 run sam build --parameter-overrides Architecture=arm64 first.
+    Description: >-
+      Must match the build. For arm64, first run sam build --parameter-overrides Architecture=arm64 --save-params,
+      so that later builds are for arm64 too.
   MemoryMb:
     Type: Number
     Default: 512
     MinValue: 256
     MaxValue: 10240
-    Description: The function's memory, which also sets its share of CPU.
+    Description: The event function's memory, which also sets its share of CPU.
   TimeoutSeconds:
     Type: String
     Default: "60"
     AllowedValues: ["60", "120", "300", "900"]
-    Description: The function's timeout. A failed message is tried again after six times as long.
+    Description: The event function's timeout. A failed message is tried again after six times as long.
   BatchSize:
     Type: Number
     Default: 10
@@ -144,6 +178,12 @@ Parameters:
     MinValue: 2
     MaxValue: 1000
     Description: Most invocations at a time. A burst waits in the queue.
+  WorkerConcurrency:
+    Type: Number
+    Default: 10
+    MinValue: 2
+    MaxValue: 1000
+    Description: Most files that the worker checks or copies at a time.
 
 Rules:
   TopicIsNamed:
@@ -176,18 +216,50 @@ Conditions:
   FromNewBucket: !Equals [!Ref EventsFrom, NewBucket]
   FromOtherAccount: !And [!Condition FromEventBridge, !Not [!Equals [!Ref BucketAccountId, ""]]]
   Writes: !Equals [!Ref DryRun, "false"]
+  InGovCloud: !Equals [!Ref AWS::Partition, aws-us-gov]
+  InChina: !Equals [!Ref AWS::Partition, aws-cn]
   Running: !Equals [!Ref Paused, "false"]
   CreatesRole: !Equals [!Ref RoleArn, ""]
   HasEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasOtherDatabases: !Not [!Equals [!Ref OtherDatabases, ""]]
   HasCatalogAccount: !Not [!Equals [!Ref CatalogAccountId, ""]]
   HasDataKeys: !Not [!Equals [!Ref DataKeyArns, ""]]
+  HasCopies: !Not [!Equals [!Ref Copies, none]]
+  CreatesCopiesBucket: !Equals [!Ref Copies, new-bucket]
+  WritesCopies: !And [!Condition HasCopies, !Condition Writes]
+  CopiesTakeDataKeys: !And [!Condition WritesCopies, !Condition HasDataKeys, !Equals [!Ref CopiesKeyArn, ""]]
+  HasCopiesKey: !And [!Condition HasCopies, !Not [!Equals [!Ref CopiesKeyArn, ""]]]
+  HasCopiesWriters: !Not [!Equals [!Ref CopiesWriterArns, ""]]
   HasCatalogKey: !Not [!Equals [!Ref CatalogKeyArn, ""]]
   HasAthena: !Not [!Equals [!Ref AthenaWorkgroup, ""]]
   HasAthenaResults: !And [!Condition HasAthena, !Not [!Equals [!Ref AthenaResults, ""]]]
+  HasAthenaResultsKey: !And [!Condition HasAthena, !Not [!Equals [!Ref AthenaResultsKeyArn, ""]]]
+
+# Both functions are the same program. SAM compiles it once as long as their build settings are equal.
+Globals:
+  Function:
+    CodeUri: .
+    Handler: bootstrap
+    Runtime: provided.al2023
+    Architectures: [!Ref Architecture]
+    Layers: [!Ref Configuration]
+    # Long jobs continue through the functions' own queues, and count their own hops.
+    RecursiveLoop: Allow
+    LoggingConfig:
+      LogGroup: !Ref Logs
+    Environment:
+      Variables:
+        REGISTRAR_DATABASE: !Ref Database
+        REGISTRAR_CONFIG: /opt/registrar.toml
+        REGISTRAR_QUEUE_URL: !Ref Queue
+        REGISTRAR_HELD_QUEUE_URL: !Ref HeldQueue
+        REGISTRAR_WORKER_QUEUE_URL: !Ref WorkerQueue
+        REGISTRAR_COPIES: !If [CreatesCopiesBucket, !Sub "s3://${CopiesBucket}/", !Ref Copies]
+        REGISTRAR_COPIES_KMS_KEY: !Ref CopiesKeyArn
+        REGISTRAR_DRY_RUN: !Ref DryRun
 
 Resources:
-  # The function
+  # The functions
 
   Registrar:
     Type: AWS::Serverless::Function
@@ -197,25 +269,9 @@ Resources:
         Binary: registrar-lambda
     Properties:
       Description: Registers S3 objects as Glue partitions.
-      CodeUri: .
-      Handler: bootstrap
-      Runtime: provided.al2023
-      Architectures: [!Ref Architecture]
       MemorySize: !Ref MemoryMb
       Timeout: !Ref TimeoutSeconds
       Role: !If [CreatesRole, !GetAtt Role.Arn, !Ref RoleArn]
-      Layers: [!Ref Configuration]
-      # Long jobs continue through the function's own queue, and count their own hops.
-      RecursiveLoop: Allow
-      LoggingConfig:
-        LogGroup: !Ref Logs
-      Environment:
-        Variables:
-          REGISTRAR_DATABASE: !Ref Database
-          REGISTRAR_CONFIG: /opt/registrar.toml
-          REGISTRAR_QUEUE_URL: !Ref Queue
-          REGISTRAR_HELD_QUEUE_URL: !Ref HeldQueue
-          REGISTRAR_DRY_RUN: !Ref DryRun
       Events:
         Objects:
           Type: SQS
@@ -228,6 +284,35 @@ Resources:
             # Limits the pollers. Reserved concurrency would throttle instead, which uses up receive counts.
             ScalingConfig:
               MaximumConcurrency: !Ref MaxConcurrency
+
+  Worker:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties:
+        Binary: registrar-lambda
+    Properties:
+      Description: Checks whole files, and writes their clean copies.
+      # The least memory that comes with a whole core.
+      MemorySize: 1769
+      Timeout: 900
+      # A copy is written to /tmp before it is uploaded.
+      EphemeralStorage: { Size: 10240 }
+      Role: !If [CreatesRole, !GetAtt Role.Arn, !Ref RoleArn]
+      Environment:
+        Variables:
+          REGISTRAR_WORKER: "true"
+      Events:
+        Tasks:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt WorkerQueue.Arn
+            Enabled: !If [Running, true, false]
+            # Each task gets the whole timeout.
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig:
+              MaximumConcurrency: !Ref WorkerConcurrency
 
   Configuration:
     Type: AWS::Serverless::LayerVersion
@@ -359,12 +444,12 @@ Resources:
                   - sqs:ReceiveMessage
                   - sqs:DeleteMessage
                   - sqs:GetQueueAttributes
-                Resource: !GetAtt Queue.Arn
+                Resource: [!GetAtt Queue.Arn, !GetAtt WorkerQueue.Arn]
               - Sid: SendMessages
                 Effect: Allow
                 Action:
                   - sqs:SendMessage
-                Resource: [!GetAtt Queue.Arn, !GetAtt HeldQueue.Arn]
+                Resource: [!GetAtt Queue.Arn, !GetAtt WorkerQueue.Arn, !GetAtt HeldQueue.Arn]
               - Sid: WriteLogs
                 Effect: Allow
                 Action:
@@ -378,6 +463,46 @@ Resources:
                   Action:
                     - kms:Decrypt
                   Resource: !Split [",", !Ref DataKeyArns]
+                  Condition:
+                    StringLike: { "kms:ViaService": "s3.*" }
+                - !Ref AWS::NoValue
+              # Listing is granted by bucket here too, so that a missing copy is not reported as forbidden.
+              - !If
+                - HasCopies
+                - Sid: UseCopies
+                  Effect: Allow
+                  Action:
+                    - s3:GetObject
+                    - s3:ListBucket
+                    - !If [Writes, "s3:PutObject", !Ref AWS::NoValue]
+                    - !If [Writes, "s3:DeleteObject", !Ref AWS::NoValue]
+                    - !If [Writes, "s3:AbortMultipartUpload", !Ref AWS::NoValue]
+                  Resource: !If
+                    - CreatesCopiesBucket
+                    - - !GetAtt CopiesBucket.Arn
+                      - !Sub ${CopiesBucket.Arn}/*
+                    - - !Sub ["arn:${AWS::Partition}:s3:::${Name}", { Name: !Select [2, !Split ["/", !Sub "${Copies}//"]] }]
+                      - !Sub ["arn:${AWS::Partition}:s3:::${Path}*", { Path: !Join ["", !Split ["s3://", !Ref Copies]] }]
+                - !Ref AWS::NoValue
+              - !If
+                - CopiesTakeDataKeys
+                - Sid: EncryptCopies
+                  Effect: Allow
+                  Action:
+                    - kms:GenerateDataKey
+                  Resource: !Split [",", !Ref DataKeyArns]
+                  Condition:
+                    StringLike: { "kms:ViaService": "s3.*" }
+                - !Ref AWS::NoValue
+              # A multipart upload decrypts its own parts.
+              - !If
+                - HasCopiesKey
+                - Sid: UseCopiesKey
+                  Effect: Allow
+                  Action:
+                    - kms:Decrypt
+                    - kms:GenerateDataKey
+                  Resource: !Ref CopiesKeyArn
                   Condition:
                     StringLike: { "kms:ViaService": "s3.*" }
                 - !Ref AWS::NoValue
@@ -399,6 +524,32 @@ Resources:
                     - athena:StartQueryExecution
                     - athena:GetQueryExecution
                   Resource: !Sub arn:${AWS::Partition}:athena:${AWS::Region}:${AWS::AccountId}:workgroup/${AthenaWorkgroup}
+                - !Ref AWS::NoValue
+              # Athena looks up the data catalog that the configuration names, and always the database called default.
+              - !If
+                - HasAthena
+                - Sid: FindAthenaCatalog
+                  Effect: Allow
+                  Action:
+                    - athena:GetDataCatalog
+                    - glue:GetDatabase
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:athena:${AWS::Region}:${AWS::AccountId}:datacatalog/*
+                    - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                    - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/default
+                    - !If
+                      - HasCatalogAccount
+                      - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${CatalogAccountId}:database/default
+                      - !Ref AWS::NoValue
+                - !Ref AWS::NoValue
+              - !If
+                - HasAthenaResultsKey
+                - Sid: EncryptAthenaResults
+                  Effect: Allow
+                  Action:
+                    - kms:Decrypt
+                    - kms:GenerateDataKey
+                  Resource: !Ref AthenaResultsKeyArn
                 - !Ref AWS::NoValue
               # Athena writes a statement's result with the caller's rights.
               - !If
@@ -446,6 +597,69 @@ Resources:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
+  WorkerQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+      # Just over the worker's timeout. The usual six timeouts would delay each retry by an hour and a half.
+      VisibilityTimeout: 960
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt WorkerDeadLetterQueue.Arn
+        # Outlasts more than two hours of throttling or outage.
+        maxReceiveCount: 10
+
+  WorkerDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  # The bucket for copies. Tables point into it, so it outlives the stack.
+
+  CopiesBucket:
+    Type: AWS::S3::Bucket
+    Condition: CreatesCopiesBucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      LifecycleConfiguration:
+        Rules:
+          - Status: Enabled
+            AbortIncompleteMultipartUpload: { DaysAfterInitiation: 1 }
+
+  CopiesBucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Condition: CreatesCopiesBucket
+    Properties:
+      Bucket: !Ref CopiesBucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # An INSERT into a table of copies would leave rows that no original has.
+          - Sid: OnlyTheRegistrarWrites
+            Effect: Deny
+            Principal: "*"
+            Action: [s3:PutObject, s3:DeleteObject]
+            Resource: !Sub ${CopiesBucket.Arn}/*
+            Condition:
+              ArnNotLike:
+                aws:PrincipalArn: !Split
+                  - ","
+                  - !Sub
+                    - ${Own}${Others}
+                    - Own: !If [CreatesRole, !GetAtt Role.Arn, !Ref RoleArn]
+                      Others: !If [HasCopiesWriters, !Sub ",${CopiesWriterArns}", ""]
+
   # The three ways in. None of them touches an existing bucket's notification rules.
 
   QueuePolicy:
@@ -491,7 +705,7 @@ Resources:
       Description: Sends object events to the partition registrar.
       EventPattern:
         source: [aws.s3]
-        detail-type: [Object Created, Object Deleted]
+        detail-type: [Object Created, Object Deleted, Object Restore Completed]
         detail:
           bucket:
             name: !Split [",", !Ref Buckets]
@@ -555,6 +769,7 @@ Resources:
           - { Event: "s3:ObjectCreated:*", Queue: !GetAtt Queue.Arn }
           - { Event: "s3:ObjectRemoved:*", Queue: !GetAtt Queue.Arn }
           - { Event: "s3:LifecycleExpiration:*", Queue: !GetAtt Queue.Arn }
+          - { Event: "s3:ObjectRestore:Completed", Queue: !GetAtt Queue.Arn }
 
   # Alarms and dashboard
 
@@ -647,16 +862,133 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 
+  SkippedPartitionsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub >-
+        Glue refused to bring a partition in step with its table, so queries may fail on it. For the cause, run:
+        aws logs tail ${Logs} --since 1h --filter-pattern '"partition-skipped"'
+        Remove it, then run registrar audit --repair. The alarm clears after five minutes without a refusal.
+      Namespace: PartitionRegistrar
+      MetricName: PartitionsSkipped
+      Dimensions: [{ Name: FunctionName, Value: !Ref Registrar }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  WorkerHoldsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub >-
+        Files were held after they had been read whole. To see which, and each fix, run:
+        registrar held list --held-queue-url ${HeldQueue}
+        The alarm clears after five minutes without a new hold.
+      Namespace: PartitionRegistrar
+      MetricName: Held
+      Dimensions: [{ Name: FunctionName, Value: !Ref Worker }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  RejectedRowsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub >-
+        Rows could not be read under their table's types, and are missing from it. The table of the same name
+        with _rejects at its end has each row and the cause. To see which files, run:
+        aws logs tail ${Logs} --since 1h --filter-pattern '"rows-rejected"'
+        The alarm clears after five minutes without a rejected row.
+      Namespace: PartitionRegistrar
+      MetricName: RowsRejected
+      Dimensions: [{ Name: FunctionName, Value: !Ref Worker }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  WorkerDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub >-
+        Checks or copies failed on every attempt, most often for lack of a permission. Look for the verdict retry
+        in the log group ${Logs}, remove the cause, then run:
+        registrar held retry --dead-letter-queue-url ${WorkerDeadLetterQueue} --queue-url ${WorkerQueue}
+        The alarm clears once the dead letters are retried or dismissed.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt WorkerDeadLetterQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  WorkerQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub >-
+        A check or a copy has waited for more than an hour. If the stack is not paused, run:
+        aws logs tail ${Logs} --since 2h --filter-pattern retry
+        With no retries there, raise the stack's WorkerConcurrency. The alarm clears when the queue catches up.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{ Name: QueueName, Value: !GetAtt WorkerQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      # Twice the longest delay and the timeout.
+      Threshold: 3600
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  WorkerErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub >-
+        The worker keeps failing as a whole. Its tasks stay queued meanwhile. For the message, run:
+        aws logs tail ${Logs} --since 1h
+        The alarm clears after an hour without a failure.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref Worker }]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
       DashboardBody: !Sub |
         {"widgets": [
-          {"type": "alarm", "width": 24, "height": 2, "properties": {"title": "Alarms", "alarms": [
-            "${NewHoldsAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${QueueAgeAlarm.Arn}", "${FunctionErrorsAlarm.Arn}"]}},
+          {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
+            "${NewHoldsAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${QueueAgeAlarm.Arn}", "${FunctionErrorsAlarm.Arn}",
+            "${SkippedPartitionsAlarm.Arn}", "${WorkerHoldsAlarm.Arn}", "${RejectedRowsAlarm.Arn}", "${WorkerDeadLettersAlarm.Arn}",
+            "${WorkerQueueAgeAlarm.Arn}", "${WorkerErrorsAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Objects by verdict", "region": "${AWS::Region}", "stat": "Sum", "stacked": true, "metrics": [
               ["PartitionRegistrar", "Registered", "FunctionName", "${Registrar}"],
+              ["PartitionRegistrar", "Queued", "FunctionName", "${Registrar}"],
               ["PartitionRegistrar", "Ignored", "FunctionName", "${Registrar}"],
               ["PartitionRegistrar", "Held", "FunctionName", "${Registrar}"],
               ["PartitionRegistrar", "Retried", "FunctionName", "${Registrar}"]]}},
@@ -683,6 +1015,23 @@ Resources:
               ["AWS/Lambda", "Invocations", "FunctionName", "${Registrar}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Registrar}"],
               ["AWS/Lambda", "Duration", "FunctionName", "${Registrar}", {"stat": "p99", "yAxis": "right"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Checks and copies", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["PartitionRegistrar", "CopiesWritten", "FunctionName", "${Worker}"],
+              ["PartitionRegistrar", "Held", "FunctionName", "${Worker}"],
+              ["PartitionRegistrar", "Retried", "FunctionName", "${Worker}"],
+              ["PartitionRegistrar", "SchemaChanges", "FunctionName", "${Worker}"],
+              ["PartitionRegistrar", "RowsRejected", "FunctionName", "${Worker}", {"yAxis": "right"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "The worker's queue", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${WorkerQueue.QueueName}", {"label": "tasks"}],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${WorkerDeadLetterQueue.QueueName}", {"label": "dead letters"}],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${WorkerQueue.QueueName}", {"label": "age of the oldest", "yAxis": "right"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Worker", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["AWS/Lambda", "Invocations", "FunctionName", "${Worker}"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${Worker}"],
+              ["AWS/Lambda", "Duration", "FunctionName", "${Worker}", {"stat": "p99", "yAxis": "right"}]]}},
           {"type": "log", "width": 24, "height": 8, "properties": {
             "title": "Latest holds and retries", "region": "${AWS::Region}", "view": "table",
             "query": "SOURCE '${Logs}' | filter verdict in ['held', 'retry'] | fields @timestamp, verdict, path, coalesce(findings.0.message, reason) as why | sort @timestamp desc | limit 50"}}
@@ -707,12 +1056,23 @@ Outputs:
   DeadLetterQueueUrl:
     Description: The dead-letter queue, for REGISTRAR_DEAD_LETTER_QUEUE_URL.
     Value: !Ref DeadLetterQueue
+  WorkerQueueUrl:
+    Description: The worker's queue, for REGISTRAR_WORKER_QUEUE_URL.
+    Value: !Ref WorkerQueue
+  WorkerDeadLetterQueueUrl:
+    Description: The tasks that failed on every attempt.
+    Value: !Ref WorkerDeadLetterQueue
+  CopiesLocation:
+    Description: Where copies are kept, for REGISTRAR_COPIES. Let those who query the tables read there.
+    Value: !If [CreatesCopiesBucket, !Sub "s3://${CopiesBucket}/", !Ref Copies]
   AlarmTopicArn:
     Description: Subscribe a pager or a chat channel here.
     Value: !Ref AlarmTopic
   LogGroupName:
-    Description: The function's logs.
+    Description: The logs of both functions.
     Value: !Ref Logs
   DashboardUrl:
     Description: The dashboard.
-    Value: !Sub https://console.aws.amazon.com/cloudwatch/home?region=${AWS::Region}#dashboards/dashboard/${Dashboard}
+    Value: !Sub
+      - https://${Console}/cloudwatch/home?region=${AWS::Region}#dashboards/dashboard/${Dashboard}
+      - Console: !If [InGovCloud, console.amazonaws-us-gov.com, !If [InChina, console.amazonaws.cn, console.aws.amazon.com]]

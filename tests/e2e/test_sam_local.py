@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness.containers import lambda_sandbox
+from harness.events import s3_notification, sqs_batch
 from harness.lake import client, take_messages
 from harness.processes import run
 from harness.settings import ROOT, SAM, SAM_BUILD
@@ -24,6 +25,17 @@ def sandbox(tmp_path_factory, moto):
         yield options
 
 
+def invoke(lake, sandbox, function, event):
+    variables = lake.folder / "variables.json"
+    variables.write_text(json.dumps({function: {name: v for name, v in lake.variables.items() if "QUEUE" in name}}))
+    copies = lake.variables.get("REGISTRAR_COPIES", "none")
+    reply = run(
+        *(SAM, "local", "invoke", function, "-t", SAM_BUILD / "template.yaml", "-e", event, "-n", variables),
+        *("--parameter-overrides", f"Database={lake.database} Buckets={BUCKET} Copies={copies}", *sandbox),
+    )
+    assert "errorType" not in reply and "itemIdentifier" not in reply
+
+
 def test_there_are_sample_events():
     assert len(EVENTS) >= 7
 
@@ -35,16 +47,22 @@ def test_sample_event(lake, sandbox, event):
     expected = json.loads(lake.cli("invoke", path, "--lake", ROOT / "sample-lake", "--dry-run", "--json"))
     created = {change["location"] for change in expected["changes"] if change["change"] == "partition-created"}
 
-    variables = lake.folder / "variables.json"
-    variables.write_text(json.dumps({"Registrar": {name: v for name, v in lake.variables.items() if "QUEUE" in name}}))
-    reply = run(
-        *(SAM, "local", "invoke", "Registrar", "-t", SAM_BUILD / "template.yaml", "-e", path, "-n", variables),
-        *("--parameter-overrides", f"Database={lake.database} Buckets={BUCKET}", *sandbox),
-    )
+    invoke(lake, sandbox, "Registrar", path)
 
-    assert "errorType" not in reply and "itemIdentifier" not in reply
     assert take_messages(lake.held_queue) == []
     assert {p["StorageDescriptor"]["Location"] for t in lake.tables() for p in lake.partitions(t).values()} == created
     assert bool(created) == (event not in NO_NEW_OBJECT)
     for table in lake.tables():
         assert lake.rows(table)
+
+
+def test_the_worker_copies_what_the_function_hands_over(lake, sandbox):
+    rows, event = [{"id": 1}, {"id": 2}], lake.folder / "event.json"
+    lake.keep_copies()
+    lake.put({"t/a.json": json.dumps(rows).encode()})
+    event.write_text(s3_notification(lake.bucket, "t/a.json", len(json.dumps(rows))))
+    invoke(lake, sandbox, "Registrar", event)
+    while tasks := take_messages(lake.worker_queue):
+        event.write_text(json.dumps(sqs_batch(tasks)))
+        invoke(lake, sandbox, "Worker", event)
+    lake.assert_rows(rows)

@@ -1,6 +1,7 @@
-"""One test's bucket, database and queues, with the function in front of them and Trino behind."""
+"""One test's bucket, database and queues, with both functions in front of them and Trino behind."""
 
 import json
+import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -41,6 +42,7 @@ class Lake:
         client("s3").create_bucket(Bucket=self.bucket)
         self.queue = client("sqs").create_queue(QueueName=self.bucket)["QueueUrl"]
         self.held_queue = client("sqs").create_queue(QueueName=f"{self.bucket}-held")["QueueUrl"]
+        self.worker_queue = client("sqs").create_queue(QueueName=f"{self.bucket}-worker")["QueueUrl"]
         self.config = folder / "registrar.toml"
         self.config.write_text("")
         self.variables = {
@@ -48,8 +50,17 @@ class Lake:
             "REGISTRAR_CONFIG": str(self.config),
             "REGISTRAR_QUEUE_URL": self.queue,
             "REGISTRAR_HELD_QUEUE_URL": self.held_queue,
+            "REGISTRAR_WORKER_QUEUE_URL": self.worker_queue,
         }
         self.function: Function | None = None
+        self.worker: Function | None = None
+        self.worker_log: list[dict[str, Any]] = []
+
+    def keep_copies(self) -> None:
+        """Deploys again, with a second bucket for copies."""
+        self.stop()
+        client("s3").create_bucket(Bucket=f"{self.bucket}-copies")
+        self.variables["REGISTRAR_COPIES"] = f"s3://{self.bucket}-copies/"
 
     def configure(self, settings: str, prefix: str = "") -> None:
         """Deploys again, with one source."""
@@ -57,13 +68,21 @@ class Lake:
         self.config.write_text(f'[[source]]\nprefix = "s3://{self.bucket}/{prefix}"\n{settings}\n')
 
     def stop(self) -> None:
-        if self.function:
-            self.function.stop()
-            self.function = None
+        for function in filter(None, (self.function, self.worker)):
+            function.stop()
+        self.function = self.worker = None
 
     def put(self, files: Mapping[str, bytes]) -> None:
         for key, body in files.items():
             client("s3").put_object(Bucket=self.bucket, Key=key, Body=body)
+
+    def read(self, key: str) -> bytes:
+        return bytes(client("s3").get_object(Bucket=self.bucket, Key=key)["Body"].read())
+
+    def remove(self, key: str) -> None:
+        """Deletes an object, and delivers its event."""
+        client("s3").delete_object(Bucket=self.bucket, Key=key)
+        self.announce({key: None})
 
     def sizes(self, prefix: str = "") -> dict[str, int]:
         listing = client("s3").list_objects_v2(Bucket=self.bucket, Prefix=prefix)
@@ -74,12 +93,29 @@ class Lake:
         return self.function.invoke(event)
 
     def deliver(self, bodies: Iterable[str]) -> Invocation:
-        """Hands the function one batch, then any follow-up work that is due."""
+        """Hands the function one batch, then lets both functions empty their queues of what is due."""
         invocation = self.invoke(sqs_batch(bodies))
         assert invocation.reply == {"batchItemFailures": []}
-        if follow_ups := take_messages(self.queue):
-            self.deliver(follow_ups)
+        self.drain()
         return invocation
+
+    def drain(self) -> None:
+        while True:
+            follow_ups, tasks = take_messages(self.queue), take_messages(self.worker_queue)
+            if not follow_ups and not tasks:
+                return
+            if follow_ups:
+                assert self.invoke(sqs_batch(follow_ups)).reply == {"batchItemFailures": []}
+            for task in tasks:
+                self.work(task)
+
+    def work(self, task: str) -> None:
+        """Hands the worker one message, as the template does."""
+        variables = {**self.variables, "REGISTRAR_WORKER": "true"}
+        self.worker = self.worker or Function(variables, self.folder / "worker.log")
+        invocation = self.worker.invoke(sqs_batch([task]))
+        self.worker_log += invocation.log
+        assert invocation.reply == {"batchItemFailures": []}
 
     def announce(self, sizes: Mapping[str, int | None]) -> dict[str, str]:
         """Returns each key's verdict."""
@@ -106,9 +142,9 @@ class Lake:
         return dict(message["finding"])
 
     def cli(self, *arguments: str, expect: int = 0) -> str:
-        return run(
-            CLI, *arguments, "--database", self.database, "--config", self.config, expect=expect, cwd=self.folder
-        )
+        copies = {name: value for name, value in self.variables.items() if name == "REGISTRAR_COPIES"}
+        options = ("--database", self.database, "--config", self.config)
+        return run(CLI, *arguments, *options, expect=expect, cwd=self.folder, env={**os.environ, **copies})
 
     def tables(self) -> dict[str, Any]:
         glue = client("glue")

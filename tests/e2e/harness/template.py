@@ -37,10 +37,22 @@ class Stack:
     def resources(self) -> dict[str, Any]:
         """The properties of each resource that would be created."""
         return {
-            name: self.resolve(resource.get("Properties", {}))
+            name: self.resolve(self.properties(resource))
             for name, resource in self.template["Resources"].items()
             if "Condition" not in resource or self.holds(resource["Condition"])
         }
+
+    def outputs(self) -> dict[str, str]:
+        return {name: self.resolve(output["Value"]) for name, output in self.template["Outputs"].items()}
+
+    def properties(self, resource: Any) -> Any:
+        """A function's include SAM's globals."""
+        own = resource.get("Properties", {})
+        if resource["Type"] != "AWS::Serverless::Function":
+            return own
+        common = self.template["Globals"]["Function"]
+        variables = {**common["Environment"]["Variables"], **own.get("Environment", {}).get("Variables", {})}
+        return {**common, **own, "Environment": {"Variables": variables}}
 
     def holds(self, condition: str) -> bool:
         return bool(self.resolve(self.template["Conditions"][condition]))
@@ -78,6 +90,8 @@ class Stack:
                 return self.substitute(text, variables)
             case {"Fn::Split": [separator, text]}:
                 return text.split(separator)
+            case {"Fn::Join": [separator, items]}:
+                return separator.join(items)
             case {"Fn::Select": [index, items]}:
                 return items[index]
             case {"Fn::FindInMap": [name, row, column]}:
