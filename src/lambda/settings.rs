@@ -9,6 +9,10 @@ pub(super) struct Settings {
     pub database: Option<String>,
     pub config: ConfigText,
     pub queues: QueueUrls,
+    /// These two override the configuration file.
+    pub copies: Option<String>,
+    pub copies_kms_key: Option<String>,
+    pub is_worker: bool,
     pub dry_run: bool,
 }
 
@@ -33,11 +37,12 @@ impl Settings {
             }
             (None, toml) => ConfigText::Inline(toml.unwrap_or_default()),
         };
-        let dry_run = match word("REGISTRAR_DRY_RUN").map(|value| value.to_lowercase()).as_deref() {
-            None | Some("false" | "0" | "no" | "off") => false,
-            Some("true" | "1" | "yes" | "on") => true,
-            Some(other) => bail!("REGISTRAR_DRY_RUN is {other:?}; use true or false"),
+        let flag = |name| match word(name).map(|value| value.to_lowercase()).as_deref() {
+            None | Some("false" | "0" | "no" | "off") => Ok(false),
+            Some("true" | "1" | "yes" | "on") => Ok(true),
+            Some(other) => bail!("{name} is {other:?}; use true or false"),
         };
+        let (is_worker, dry_run) = (flag("REGISTRAR_WORKER")?, flag("REGISTRAR_DRY_RUN")?);
         let queues = QueueUrls {
             work: word("REGISTRAR_QUEUE_URL"),
             held: word("REGISTRAR_HELD_QUEUE_URL"),
@@ -48,7 +53,14 @@ impl Settings {
                 "REGISTRAR_HELD_QUEUE_URL is the function's own queue, so held objects would go round for ever"
             );
         }
-        Ok(Self { database, config, queues, dry_run })
+        if queues.worker.is_some() && (queues.worker == queues.work || queues.worker == queues.held) {
+            bail!("REGISTRAR_WORKER_QUEUE_URL names one of the other queues; the worker needs its own");
+        }
+        if is_worker && (queues.worker.is_none() || queues.work.is_none()) {
+            bail!("the worker continues long jobs through queues; set REGISTRAR_WORKER_QUEUE_URL and REGISTRAR_QUEUE_URL");
+        }
+        let (copies, copies_kms_key) = (word("REGISTRAR_COPIES"), word("REGISTRAR_COPIES_KMS_KEY"));
+        Ok(Self { database, config, queues, copies, copies_kms_key, is_worker, dry_run })
     }
 }
 
@@ -69,6 +81,9 @@ mod tests {
             database: Some("lake".into()),
             config: ConfigText::Inline(String::new()),
             queues: QueueUrls::default(),
+            copies: None,
+            copies_kms_key: None,
+            is_worker: false,
             dry_run: false,
         };
         assert_eq!(read(&[("DATABASE", " lake\n")]).unwrap(), expected);
@@ -86,6 +101,8 @@ mod tests {
             (&[("CONFIG", "a.toml"), ("CONFIG_TOML", "database = 'd'")], "both set"),
             (&[("DATABASE", "d"), ("DRY_RUN", "ture")], "REGISTRAR_DRY_RUN"),
             (&[("DATABASE", "d"), ("QUEUE_URL", "q"), ("HELD_QUEUE_URL", "q")], "own queue"),
+            (&[("DATABASE", "d"), ("QUEUE_URL", "q"), ("WORKER_QUEUE_URL", "q")], "needs its own"),
+            (&[("DATABASE", "d"), ("WORKER", "true")], "set REGISTRAR_WORKER_QUEUE_URL"),
         ] {
             assert!(read(variables).unwrap_err().to_string().contains(named), "{variables:?}");
         }
