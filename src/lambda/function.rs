@@ -46,7 +46,8 @@ impl Function {
             ConfigText::Inline(toml) if toml.is_empty() => ("REGISTRAR_DATABASE", toml),
             ConfigText::Inline(toml) => ("REGISTRAR_CONFIG_TOML", toml),
         };
-        let mut config = Config::parse(toml, settings.database.as_deref()).with_context(|| origin.to_owned())?;
+        let mut config =
+            Config::parse(toml, settings.database.as_deref()).with_context(|| origin.to_owned())?;
         if let Some(copies) = &settings.copies {
             config = config.with_copies(copies).context("REGISTRAR_COPIES")?;
         }

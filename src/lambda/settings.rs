@@ -57,7 +57,9 @@ impl Settings {
             bail!("REGISTRAR_WORKER_QUEUE_URL names one of the other queues; the worker needs its own");
         }
         if is_worker && (queues.worker.is_none() || queues.work.is_none()) {
-            bail!("the worker continues long jobs through queues; set REGISTRAR_WORKER_QUEUE_URL and REGISTRAR_QUEUE_URL");
+            bail!(
+                "the worker continues long jobs through queues; set REGISTRAR_WORKER_QUEUE_URL and REGISTRAR_QUEUE_URL"
+            );
         }
         let (copies, copies_kms_key) = (word("REGISTRAR_COPIES"), word("REGISTRAR_COPIES_KMS_KEY"));
         Ok(Self { database, config, queues, copies, copies_kms_key, is_worker, dry_run })

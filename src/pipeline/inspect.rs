@@ -72,8 +72,13 @@ fn plan_alone(path: &S3Path, schema: FileSchema, source: &Source, table: Option<
     let partition_ref = PartitionRef { values, location };
     let mut state = CatalogState { type_overrides: Some(source), ..CatalogState::new(subject) };
     state.existing_files.insert(partition_ref.values.clone(), Vec::new());
-    let mut plan =
-        plan::plan(&state, &[File { path, partition_ref: &partition_ref, content: Ok(&schema), source }]);
+    let files = [File { path, partition_ref: &partition_ref, content: Ok(&schema), source }];
+    let mut plan = plan::plan(&state, &files);
+    // An unpartitioned table's other files are not read, so they are taken to survive a change of its SerDe.
+    if let Some(change) = plan.unchecked.get(&partition_ref.values) {
+        state.checked_changes.insert(partition_ref.values.clone(), vec![change.checked(None)]);
+        plan = plan::plan(&state, &files);
+    }
     let findings = match plan.decisions.pop() {
         Some(Decision::Registered { notes: findings, .. } | Decision::Held(findings)) => findings,
         _ => Vec::new(),

@@ -11,7 +11,8 @@ use super::{
     context::Context,
     load::{TableSnapshot, read_partitions},
     object::{Again, PlacedFile, RoutedObject, SampledFile, Step, after_error, decide_all},
-    overwrite, probe,
+    overwrite,
+    probe::{self, Answer},
     table_index::split_family,
     tasks::open_table,
     verify,
@@ -147,22 +148,29 @@ async fn plan_with_probes(cx: &Context, state: &mut CatalogState<'_>, placed: &[
     if cx.is_repair {
         find_vacated(cx, state, &files).await?;
     }
+    let mut probed_partitions = HashSet::default();
     loop {
         let plan = plan::plan(state, &files);
         let mut unprobed: IndexMap<_, _> = (placed.iter().zip(&plan.decisions))
             .filter(|(_, decision)| **decision == Decision::NeedsExistingFiles)
             .map(|(placed, _)| (&placed.partition_ref.values, placed))
             .collect();
-        unprobed.truncate(PROBES_A_ROUND.saturating_sub(state.existing_files.len()));
+        unprobed.retain(|&values, _| {
+            probed_partitions.contains(values)
+                || (probed_partitions.len() < PROBES_A_ROUND && probed_partitions.insert(values))
+        });
         if unprobed.is_empty() {
             return Ok(plan);
         }
-        let probes = unprobed.values().map(|PlacedFile { file, partition_ref }| {
-            probe::existing_files(cx, state, file.object.path(), partition_ref, &file.object.route.source)
-        });
-        let probed = join_all(probes.collect::<Vec<_>>()).await;
-        for (values, existing_files) in unprobed.into_keys().zip(probed) {
-            state.existing_files.insert(values.clone(), existing_files?);
+        let probes = unprobed
+            .iter()
+            .map(|(values, placed)| probe::answer(cx, state, placed, plan.unchecked.get(*values)));
+        let answers = join_all(probes.collect::<Vec<_>>()).await;
+        for (values, answer) in unprobed.into_keys().cloned().zip(answers) {
+            match answer? {
+                Answer::Checked(checked) => state.checked_changes.entry(values).or_default().push(*checked),
+                Answer::Neighbours(neighbours) => drop(state.existing_files.insert(values, neighbours)),
+            }
         }
     }
 }

@@ -2,18 +2,25 @@
 
 use std::sync::Arc;
 
-use super::{context::Context, sampler::Request};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::{
+    context::Context,
+    object::PlacedFile,
+    sampler::{Request, Sampled},
+};
 use crate::{
-    config::Source,
     error::{ErrorKind, Result},
-    format::FileSchema,
-    layout::{self, PartitionRef},
+    format::{FileSchema, ReadHint},
+    layout,
     model::{Partition, S3Path},
-    plan::{self, CatalogState},
+    plan::{self, CatalogState, CheckedChange, DescriptorChange},
     store::{ListRequest, Listed, Store},
 };
 
 const MAX_FILES: usize = 200;
+const FILES_AT_ONCE: usize = 10;
+const MAX_NEIGHBOURS: usize = 8;
 /// Pages of nothing but hidden and empty files to read before giving up on proving a location empty.
 const MAX_PAGES: usize = 10;
 
@@ -40,21 +47,63 @@ pub(super) async fn contents(store: &dyn Store, location: &S3Path) -> Result<Con
     Ok(Contents { files: Vec::new(), is_empty: false })
 }
 
-/// The files beside `path`, as its partition reads them now.
-pub(super) async fn existing_files(
+/// What the planner asked about a partition's files.
+pub(super) enum Answer {
+    Checked(Box<CheckedChange>),
+    Neighbours(Vec<(S3Path, FileSchema)>),
+}
+
+/// Reads the files beside this one, as its partition reads them now: all of them if there is a change to check,
+/// and otherwise a few.
+pub(super) async fn answer(
     cx: &Context,
     state: &CatalogState<'_>,
-    path: &S3Path,
-    partition_ref: &PartitionRef,
-    source: &Arc<Source>,
-) -> Result<Vec<(S3Path, FileSchema)>> {
-    let table = state.subject.table();
+    PlacedFile { file, partition_ref }: &PlacedFile,
+    change: Option<&DescriptorChange>,
+) -> Result<Answer> {
+    let (table, source) = (state.subject.table(), &file.object.route.source);
     let partition = state.partitions.get(&partition_ref.values);
     let descriptor = partition.map_or(&table.descriptor, |partition| &partition.descriptor);
     let location = descriptor.folder().unwrap_or_else(|| partition_ref.location.clone());
-    let others = contents(cx.store(), &location).await?.files.into_iter().filter(|other| other.path != *path);
-    let requests = others.map(|other| Request::new(&other.path, Some(other.size), source));
-    cx.sampler.schemas(requests.collect(), plan::read_hint(table, descriptor)).await
+    let hint = plan::read_hint(table, descriptor);
+    let others = contents(cx.store(), &location).await?.files;
+    let others = others.iter().filter(|other| other.path != *file.object.path());
+    let mut requests: Vec<_> =
+        others.map(|other| Request::new(&other.path, Some(other.size), source)).collect();
+    let Some(change) = change else {
+        // From all over the listing, since files of one data set have neighbouring names.
+        let step = requests.len().div_ceil(MAX_NEIGHBOURS).max(1);
+        requests = requests.into_iter().step_by(step).collect();
+        return cx.sampler.schemas(requests, hint).await.map(Answer::Neighbours);
+    };
+    let misread = first_misread(cx, requests, &Arc::new(hint), change).await?;
+    Ok(Answer::Checked(change.checked(misread).into()))
+}
+
+async fn first_misread(
+    cx: &Context,
+    requests: Vec<Request>,
+    hint: &Arc<ReadHint>,
+    change: &DescriptorChange,
+) -> Result<Option<S3Path>> {
+    // Each schema is dropped as soon as it has been judged.
+    let check = |request: Request| async move {
+        match cx.sampler.sample(request.clone(), hint.clone()).await {
+            Sampled::Schema(schema) if change.would_misread(&schema, &request.source) => {
+                Ok(Some(request.path))
+            }
+            Sampled::Failed(error) => Err(error),
+            _ => Ok(None),
+        }
+    };
+    let checks: Vec<_> = requests.into_iter().map(check).collect();
+    let mut checks = stream::iter(checks).buffered(FILES_AT_ONCE);
+    while let Some(misread) = checks.try_next().await? {
+        if misread.is_some() {
+            return Ok(misread);
+        }
+    }
+    Ok(None)
 }
 
 /// Whether the partition is registered where there are no files. A location that we may not list is not.

@@ -16,7 +16,13 @@ use super::{
     route::{EMPTY_OBJECT, Group},
     sampler::{Fetched, Request, Sampled, Sampler},
 };
-use crate::{finding::Code, format::ReadHint, model::{Format, S3Path}, plan, report::Verdict};
+use crate::{
+    finding::Code,
+    format::ReadHint,
+    model::{Format, S3Path},
+    plan,
+    report::Verdict,
+};
 
 /// No table may take all requests or all memory, so that one whose reads stall leaves room for the others.
 const MAX_RUNNING: u64 = 256;

@@ -17,7 +17,8 @@ const MAX_FOLDERS_OF_UNKNOWN_WIDTH: usize = 100;
 /// Most groups are one slice. The objects of one folder stay together.
 pub(super) async fn slices(cx: &Context, group: &Group) -> Vec<Group> {
     let mut folders = IndexSet::new();
-    let folder_of: Vec<_> = group.objects.iter().map(|object| folders.insert_full(object.path().parent()).0).collect();
+    let folder_of: Vec<_> =
+        group.objects.iter().map(|object| folders.insert_full(object.path().parent()).0).collect();
     let mut columns = group.likely_table.column_count;
     if columns.is_none() && folders.len() > MAX_FOLDERS_OF_UNKNOWN_WIDTH {
         // A failure shows again when the table is loaded.

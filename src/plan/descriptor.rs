@@ -22,7 +22,7 @@ use super::{
     table_update::TableUpdate,
 };
 use crate::{
-    config::{RegisterWith, SchemaRule},
+    config::{RegisterWith, SchemaRule, Source},
     finding::{Code, Finding},
     format::{FileFormat, FileSchema, FileType, binary::avro_literal},
     hive::{CsvSerDe, SerDe},
@@ -37,8 +37,48 @@ pub struct PartitionContents<'a> {
     pub staleness: Staleness,
     /// The files that this plan has put in it so far.
     pub planned_files: &'a [(&'a S3Path, &'a FileSchema)],
-    /// The files at its location; `None` until they have been listed and sampled.
-    pub existing_files: Option<&'a [(S3Path, FileSchema)]>,
+    /// The changes that the files at its location have been checked against.
+    pub checked_changes: &'a [CheckedChange],
+}
+
+/// A new descriptor for a registered partition. It is safe only if it misreads none of the files that are there.
+///
+/// The caller asks about one file at a time, because the schemas of 200 wide files would not fit in memory.
+#[derive(Debug)]
+pub struct DescriptorChange {
+    update: TableUpdate,
+    before: Partition,
+    after: Partition,
+}
+
+/// What came of checking a [`DescriptorChange`].
+#[derive(Clone, Debug)]
+pub struct CheckedChange {
+    before: Partition,
+    after: Partition,
+    misread: Option<S3Path>,
+}
+
+impl DescriptorChange {
+    pub fn would_misread(&self, schema: &FileSchema, source: &Source) -> bool {
+        would_misread(&self.update, schema, &self.before, &self.after, self.update.rules(source))
+    }
+
+    /// `misread` is a file that the change would misread, if there is one.
+    pub fn checked(&self, misread: Option<S3Path>) -> CheckedChange {
+        CheckedChange { before: self.before.clone(), after: self.after.clone(), misread }
+    }
+}
+
+impl CheckedChange {
+    /// Columns are not compared. Other files of the plan may append some, and the files that were checked lack those.
+    fn covers(&self, before: &Partition, after: &Partition) -> bool {
+        [(&self.before, before), (&self.after, after)].into_iter().all(|(checked, planned)| {
+            checked.descriptor.serde == planned.descriptor.serde
+                && checked.descriptor.serde_parameters == planned.descriptor.serde_parameters
+                && checked.parameters == planned.parameters
+        })
+    }
 }
 
 /// A file that its table has accepted.
@@ -57,8 +97,8 @@ pub struct AcceptedFile<'a> {
 pub enum Choice {
     Unchanged,
     Changed(Box<Partition>),
-    /// The answer depends on [`PartitionContents::existing_files`].
-    NeedsExistingFiles,
+    /// The answer depends on the files that are in the partition.
+    NeedsExistingFiles(Box<DescriptorChange>),
     Refused(Finding),
 }
 
@@ -123,11 +163,15 @@ fn replace_if_harmless(
     if reads_alike(update, before, &after) {
         return Choice::Changed(after.into());
     }
-    let existing = contents.existing_files.unwrap_or_default().iter().map(|(path, schema)| (path, schema));
-    let mut others = contents.planned_files.iter().copied().chain(existing);
-    match others.find(|(_, schema)| would_misread(update, schema, before, &after, rules)) {
-        Some((misread, _)) => Choice::Refused(blocked_by(cause, misread)),
-        None if contents.registered && contents.existing_files.is_none() => Choice::NeedsExistingFiles,
+    let checked = contents.checked_changes.iter().find(|checked| checked.covers(before, &after));
+    let mut planned = contents.planned_files.iter();
+    let misread = planned.find(|(_, schema)| would_misread(update, schema, before, &after, rules));
+    match misread.map(|&(path, _)| path).or(checked.and_then(|checked| checked.misread.as_ref())) {
+        Some(misread) => Choice::Refused(blocked_by(cause, misread)),
+        None if contents.registered && checked.is_none() => {
+            let change = DescriptorChange { update: update.clone(), before: before.clone(), after };
+            Choice::NeedsExistingFiles(change.into())
+        }
         None => Choice::Changed(after.into()),
     }
 }

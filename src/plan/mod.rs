@@ -36,6 +36,7 @@ pub use maintenance::{
 pub use partition_sync::PartitionSync;
 pub use rules::{Owner, Rules};
 
+pub use self::descriptor::{CheckedChange, DescriptorChange};
 use crate::{
     config::Source,
     finding::Finding,
@@ -82,8 +83,10 @@ impl<'a> Subject<'a> {
 pub struct CatalogState<'a> {
     pub subject: Subject<'a>,
     pub partitions: HashMap<PartitionValues, Partition>,
-    /// The files already at a location, where [`Decision::NeedsExistingFiles`] asked for them.
+    /// A few of the files already at a location, where [`Decision::NeedsExistingFiles`] asked for them.
     pub existing_files: HashMap<PartitionValues, Vec<(S3Path, FileSchema)>>,
+    /// The answers to earlier plans' [`Plan::unchecked`].
+    pub checked_changes: HashMap<PartitionValues, Vec<CheckedChange>>,
     /// Partitions that another table of an `on_conflict = "split"` has, with that table.
     pub in_siblings: HashMap<PartitionValues, TableId>,
     /// Partitions to move to their files, because the registered location is empty.
@@ -100,6 +103,7 @@ impl<'a> CatalogState<'a> {
             subject,
             partitions: HashMap::default(),
             existing_files: HashMap::default(),
+            checked_changes: HashMap::default(),
             in_siblings: HashMap::default(),
             vacated: HashSet::default(),
             type_overrides: None,
@@ -147,6 +151,8 @@ pub struct Plan {
     pub update: Vec<(Partition, Partition)>,
     /// One for each file, in order.
     pub decisions: Vec<Decision>,
+    /// For each partition, the first change of its descriptor that led to [`Decision::NeedsExistingFiles`].
+    pub unchecked: HashMap<PartitionValues, DescriptorChange>,
 }
 
 /// Plans files of one table. A new table is defined by the file that says most about it, wherever that stands.

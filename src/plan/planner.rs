@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::{
-    CatalogState, Decision, File, Plan, Subject,
+    CatalogState, Decision, DescriptorChange, File, PartitionValues, Plan, Subject,
     compare::{Evidence, map_paths},
     data_set::{self, Membership},
     descriptor::{AcceptedFile, Choice, PartitionContents, choose_descriptor, format_conflict},
@@ -39,6 +40,7 @@ pub struct Planner<'a> {
     map_paths: Vec<String>,
     /// The partitions of the files registered so far, by their values.
     partitions: IndexMap<&'a [String], PlannedPartition<'a>>,
+    unchecked: HashMap<PartitionValues, DescriptorChange>,
 }
 
 struct PlannedPartition<'a> {
@@ -65,7 +67,15 @@ impl<'a> Planner<'a> {
             }
         }
         let map_paths = map_paths(schemas().map(|(_, schema)| schema));
-        Self { catalog, update, has_evolved: false, skeleton, map_paths, partitions: IndexMap::new() }
+        Self {
+            catalog,
+            update,
+            has_evolved: false,
+            skeleton,
+            map_paths,
+            partitions: IndexMap::new(),
+            unchecked: HashMap::default(),
+        }
     }
 
     pub fn decide(&mut self, file: &File<'a>) -> Decision {
@@ -152,7 +162,10 @@ impl<'a> Planner<'a> {
         let changed = match self.choose_descriptor(update, file.partition_ref, accepted) {
             Choice::Unchanged => None,
             Choice::Changed(partition) => Some(*partition),
-            Choice::NeedsExistingFiles => return Decision::NeedsExistingFiles,
+            Choice::NeedsExistingFiles(change) => {
+                self.unchecked.entry(file.partition_ref.values.clone()).or_insert(*change);
+                return Decision::NeedsExistingFiles;
+            }
             Choice::Refused(finding) if file.source.accept.covers(finding.code) => {
                 findings.insert(0, finding.into_note());
                 None
@@ -244,7 +257,7 @@ impl<'a> Planner<'a> {
             registered: self.catalog.has(values),
             staleness: self.staleness(update, &partition),
             planned_files: planned.map_or(&[], |planned| &planned.files),
-            existing_files: self.catalog.existing_files.get(values).map(Vec::as_slice),
+            checked_changes: self.catalog.checked_changes.get(values).map_or(&[], Vec::as_slice),
         };
         choose_descriptor(update, &contents, file)
     }
@@ -357,7 +370,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn finish(self, decisions: Vec<Decision>) -> Plan {
-        let mut plan = Plan { decisions, ..Plan::default() };
+        let mut plan = Plan { decisions, unchecked: self.unchecked, ..Plan::default() };
         let Some(update) = self.update else { return plan };
         if update.owner == Owner::Ours && self.catalog.subject.existing().is_some() {
             redefine::suggest(&mut plan.decisions);

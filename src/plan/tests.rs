@@ -13,7 +13,7 @@ struct Catalog {
     source: Source,
     table: Option<Table>,
     partitions: HashMap<PartitionValues, Partition>,
-    existing_files: HashMap<PartitionValues, Vec<(S3Path, FileSchema)>>,
+    checked_changes: HashMap<PartitionValues, Vec<CheckedChange>>,
 }
 
 fn read(key: &str, text: &str) -> (S3Path, FileSchema) {
@@ -41,7 +41,7 @@ impl Catalog {
         };
         let state = CatalogState {
             partitions: self.partitions.clone(),
-            existing_files: self.existing_files.clone(),
+            checked_changes: self.checked_changes.clone(),
             ..CatalogState::new(subject)
         };
         let sampled = files.iter().map(|(key, text)| {
@@ -127,8 +127,13 @@ fn a_partition_changes_serde_only_once_its_files_are_known_to_survive() {
     let quoted = [("1/b.csv", "n,s\n2,\"Doe, J\"\n")];
     for (existing, decision) in [("n,s\n1,pipe\n", "registered"), ("n,s\n1,5\" pipe\n", "dialect-conflict")] {
         let mut catalog = Catalog::with(&[("1/a.csv", existing)]);
-        assert_eq!(decisions(&catalog.plan(&quoted)), ["NeedsExistingFiles"]);
-        catalog.existing_files.insert(vec!["1".to_owned()], vec![read("1/a.csv", existing)]);
+        let plan = catalog.plan(&quoted);
+        assert_eq!(decisions(&plan), ["NeedsExistingFiles"]);
+        for (values, change) in plan.unchecked {
+            let (path, schema) = read("1/a.csv", existing);
+            let misread = change.would_misread(&schema, &catalog.source).then_some(path);
+            catalog.checked_changes.insert(values, vec![change.checked(misread)]);
+        }
         let plan = catalog.plan(&quoted);
         assert_eq!(decisions(&plan), [decision]);
         let is_quoted = plan.update.iter().any(|(_, after)| after.descriptor.serde.ends_with("OpenCSVSerde"));

@@ -7,7 +7,9 @@ use std::collections::HashMap;
 
 use aws_sdk_glue::{error::BuildError, primitives::DateTime, types as glue};
 
-use crate::model::{Column, ColumnsInterner, Fetched, Parameters, Partition, StorageDescriptor, Table, TableId};
+use crate::model::{
+    Column, ColumnsInterner, Fetched, Parameters, Partition, StorageDescriptor, Table, TableId,
+};
 
 /// The reason why a definition cannot be written.
 type Result<T> = std::result::Result<T, String>;
@@ -118,7 +120,10 @@ pub(super) fn partition_index(table: &Table) -> Option<glue::PartitionIndex> {
     glue::PartitionIndex::builder().index_name("registrar").set_keys(Some(keys)).build().ok()
 }
 
-pub(super) fn partitions(partitions: Option<Vec<glue::Partition>>, lists: &ColumnsInterner) -> Vec<Partition> {
+pub(super) fn partitions(
+    partitions: Option<Vec<glue::Partition>>,
+    lists: &ColumnsInterner,
+) -> Vec<Partition> {
     let sharing = |mut partition: Partition| {
         lists.intern(&mut partition.descriptor.columns);
         partition

@@ -39,7 +39,13 @@ impl Glue {
     /// Without `catalog_id`, the catalog of the caller's own account.
     pub fn new(sdk: &SdkConfig, catalog_id: Option<String>) -> Self {
         let client = Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build());
-        Self { client, retry: RetryPolicy::new(sdk), catalog_id, page_sizes: PageSizes::default(), column_lists: ColumnsInterner::default() }
+        Self {
+            client,
+            retry: RetryPolicy::new(sdk),
+            catalog_id,
+            page_sizes: PageSizes::default(),
+            column_lists: ColumnsInterner::default(),
+        }
     }
 
     async fn index_states(&self, id: &TableId) -> Result<Vec<PartitionIndexStatus>> {
@@ -86,7 +92,11 @@ impl Catalog for Glue {
     async fn tables(&self, database: &str, cursor: Option<String>) -> Result<Page<Table>> {
         let send = || request!(self, get_tables, database).set_next_token(cursor.clone()).send();
         let output = self.retry.call("glue:GetTables", &database, send).await?;
-        let tables = output.table_list.into_iter().flatten().map(|table| convert::table(table, database, &self.column_lists));
+        let tables = output
+            .table_list
+            .into_iter()
+            .flatten()
+            .map(|table| convert::table(table, database, &self.column_lists));
         Ok(page(tables, output.next_token))
     }
 

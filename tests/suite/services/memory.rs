@@ -53,7 +53,8 @@ async fn a_quoted_file_lands_in_each_of_eight_partitions_of_200_wide_files() {
         first.extend(files.last());
     }
     assert!(deliver(&mut lake.function(&[]), &first, TIMEOUT).await.is_empty());
-    let bodies: Vec<_> = (0..8).map(|p| landed(&lake, &format!("t/p={p}/quoted.csv"), quoted.clone())).collect();
+    let bodies: Vec<_> =
+        (0..8).map(|p| landed(&lake, &format!("t/p={p}/quoted.csv"), quoted.clone())).collect();
     assert_fits(&lake, "a quoted CSV in each of 8 partitions of 200 files, 2,000 columns", &bodies).await;
 }
 
@@ -83,7 +84,8 @@ async fn a_thousand_files_each_add_a_key() {
     let common: String = names(2_499).iter().map(|name| format!("\"{name}\":1,")).collect();
     let land = |number: usize| {
         // Letters, because keys that differ only in their digits are taken for data.
-        let key: String = format!("{number:03}").bytes().map(|digit| char::from(digit - b'0' + b'a')).collect();
+        let key: String =
+            format!("{number:03}").bytes().map(|digit| char::from(digit - b'0' + b'a')).collect();
         landed(&lake, &format!("t/p={number}/f.json"), format!("{{\"id\":1,\"{key}\":1}}\n"))
     };
     let mut bodies = vec![landed(&lake, "t/p=wide/f.json", format!("{{{common}\"id\":1}}\n"))];
