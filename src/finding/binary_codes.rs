@@ -19,6 +19,9 @@ super::code::codes! {
     STORED_VALUES = "stored-values", Note,
         "Athena has no type for a column, so queries return the number or the bytes as stored.",
         "Convert the values in the query, or write the column with another type.";
+    TEXT_AS_BINARY = "text-as-binary", Note,
+        "A Parquet column of bytes is declared binary. Impala writes text that way, without marking it as text.",
+        "Nothing, if the column holds bytes. If it holds text, pin it to `string` in `types`.";
     UNNAMED_COLUMNS = "unnamed-columns", Note,
         "The ORC file calls its columns `_col0`, `_col1`…, so they can only be read by position.",
         "Write the file with column names, or add new columns only at the end.";

@@ -6,18 +6,52 @@ use super::table_update::TableUpdate;
 use crate::{
     finding::{Code, Finding, quoted},
     format::{FileFormat, FileSchema},
-    schema::{Field, names},
+    schema::{Field, Type, names},
 };
 
 /// Pairs of new and missing columns to look at, so that a wide file takes no quadratic time.
 const MAX_RENAME_CANDIDATES: usize = 32;
+const MAX_PINS: usize = 20;
 
 /// `after` is the table once it has taken the file.
 pub fn find(before: &TableUpdate, after: &TableUpdate, schema: &FileSchema) -> Option<Finding> {
-    match &schema.file_format {
+    let added = after.columns.get(before.columns.len()..)?;
+    let doubt = match &schema.file_format {
         _ if before.columns.is_empty() => None,
         FileFormat::Csv(csv) if !csv.named => other_width(before.columns.len(), schema.fields.len()),
-        _ => renamed(&before.columns, after.columns.get(before.columns.len()..)?, schema),
+        _ => renamed(&before.columns, added, schema),
+    };
+    doubt.or_else(|| unannotated(added, schema))
+}
+
+/// Impala, and old versions of Hive and Spark, write text as bytes without saying that it is text.
+fn unannotated(added: &[Field], schema: &FileSchema) -> Option<Finding> {
+    let is_known = |field: &Field| {
+        let mut columns = schema.findings.iter().filter_map(|finding| finding.column.as_ref());
+        columns.any(|column| column.eq_ignore_ascii_case(&field.name))
+    };
+    let mut paths = Vec::new();
+    for field in added.iter().filter(|field| schema.file_format == FileFormat::Parquet && !is_known(field)) {
+        binary_paths(&field.name, &field.ty, &mut paths);
+    }
+    let message = format!(
+        "{} holds bytes that the file does not mark as text, so it is declared binary{}.",
+        quoted(paths.first()?),
+        if paths.len() > 1 { format!(", as are {} more", paths.len() - 1) } else { String::new() }
+    );
+    let pins: Vec<_> = paths.iter().take(MAX_PINS).map(|path| format!("{path:?} = \"string\"")).collect();
+    let fix =
+        format!("Nothing, if they are bytes. If they are text, pin `types = {{ {} }}`.", pins.join(", "));
+    Some(Finding::new(Code::TEXT_AS_BINARY, message).in_column(&paths[0]).with_fix(fix))
+}
+
+fn binary_paths(path: &str, ty: &Type, paths: &mut Vec<String>) {
+    match ty {
+        Type::Binary => paths.push(path.to_owned()),
+        Type::Struct(fields) => {
+            fields.iter().for_each(|field| binary_paths(&format!("{path}.{}", field.name), &field.ty, paths));
+        }
+        _ => {}
     }
 }
 

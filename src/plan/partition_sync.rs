@@ -73,7 +73,11 @@ pub fn sync_partition(update: &TableUpdate, partition: &Partition) -> (Partition
     if own_serde.format() != update.serde.format() {
         return (synced, Staleness::None);
     }
-    let mut physical = PhysicalTypes { null_typed: state::null_typed(partition), lacks_int: false };
+    let mut physical = PhysicalTypes {
+        null_typed: state::null_typed(partition),
+        lacks_int: false,
+        stores_text_as_bytes: matches!(update.serde, SerDe::Parquet { .. }),
+    };
     synced.descriptor.columns = synced_columns(update, &partition.descriptor.columns, &mut physical);
     // Trino converts an OpenCSVSerde partition's text only for the columns that the partition declares.
     let mut undeclared = update.columns.iter().skip(partition.descriptor.columns.len());
@@ -209,6 +213,8 @@ struct PhysicalTypes {
     null_typed: BTreeSet<String>,
     /// Set on finding such a path that needs `int` and does not have it.
     lacks_int: bool,
+    /// Whether a column that was declared `binary` can be read as `string`, as in Parquet.
+    stores_text_as_bytes: bool,
 }
 
 impl PhysicalTypes {
@@ -238,6 +244,7 @@ impl PhysicalTypes {
                 };
                 Type::Struct(fields.iter().map(field).collect())
             }
+            (Some(Type::Binary), Type::String) if self.stores_text_as_bytes => Type::String,
             // An engine reads an INT64 file as `bigint` and then converts that to the table's `double`, but
             // fails if the partition itself says `double`.
             (Some(own), _)

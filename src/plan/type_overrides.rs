@@ -20,7 +20,10 @@ pub fn apply(update: &mut TableUpdate, source: &Source) {
     let retyped = source.types.iter().filter_map(|(path, wanted)| {
         let (address, declared) = find(&update.columns, path)?;
         let (_, inferred) = find(&update.state.columns, path)?;
-        let readable = is_text || declared.widest(wanted).as_ref() == Some(wanted);
+        // Parquet stores text and bytes alike.
+        let is_same_storage = matches!(update.serde, SerDe::Parquet { .. })
+            && (declared, wanted) == (&Type::Binary, &Type::String);
+        let readable = is_text || is_same_storage || declared.widest(wanted).as_ref() == Some(wanted);
         (declared != wanted && declared == inferred && readable)
             .then(|| Edit::Retype(address, wanted.clone()))
     });

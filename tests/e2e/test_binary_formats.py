@@ -172,3 +172,11 @@ def test_avro_microseconds_keep_their_meaning(lake):
 def test_avro_union_leaves_the_rest_readable(lake):
     lake.register({"t/p=1/a.avro": avro_with(["null", "long", "string"], "a")})
     assert [row["id"] for row in lake.rows()] == [1]
+
+
+def test_text_that_impala_did_not_annotate_reads_as_text_once_pinned(lake):
+    file = parquet([{"name": "Zoë".encode()}], pa.schema({"name": pa.binary()}))
+    lake.register({"t/p=1/a.parq": file})
+    lake.configure('types = { name = "string" }')
+    lake.register({"t/p=2/a.parq": file})
+    lake.assert_rows([{"name": "Zoë", "p": "1"}, {"name": "Zoë", "p": "2"}])

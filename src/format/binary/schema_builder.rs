@@ -47,7 +47,13 @@ impl SchemaBuilder {
         walk: impl FnOnce(&mut Self) -> Result<FileType, DecodeError>,
     ) -> Result<FileField, DecodeError> {
         self.budget.field(name)?;
+        let earlier = self.pending.len();
         let ty = walk(self)?;
+        if is_left_out(&ty) {
+            // A note on how its values read would contradict the one that says that it has no column.
+            let about_it = self.pending.split_off(earlier);
+            self.pending.extend(about_it.into_iter().filter(Finding::holds));
+        }
         if depth == 0 {
             for mut finding in self.pending.drain(..) {
                 finding.message = format!("Column {} {}", quoted(name), finding.message);
@@ -95,6 +101,13 @@ impl SchemaBuilder {
             classifier,
             statistics: self.statistics,
         })
+    }
+}
+
+fn is_left_out(ty: &FileType) -> bool {
+    match ty {
+        FileType::Array(inner) | FileType::Map(_, inner) => is_left_out(inner),
+        _ => matches!(ty, FileType::Unsupported(_)),
     }
 }
 

@@ -1,12 +1,14 @@
 //! Decides what a copy of one file means for its table: the columns afterwards, and how the file's fields fill them.
 //!
 //! A table of copies changes under the same policy as one that is read in place. But since we write its files,
-//! names need not keep their order (`names`), and a type can widen further than engines bridge (`types`). The
+//! names need not keep their order (`names`), and a type can widen further than engines bridge (`widen`). The
 //! copies that exist must then be written again, which [`PlannedCopy::rebuild`] says.
 
+mod found;
 mod names;
 mod operation;
 mod types;
+mod widen;
 
 use super::{
     CatalogState, Decision, File, Subject, data_set, doubts, key_clash, maintenance,

@@ -1,16 +1,15 @@
 //! Walks a file's fields beside the table's columns, and finds the type of each in the copy.
-//!
-//! A type that we inferred widens until it holds the file's values: `bigint` to `double` for `2.75`, and to
-//! `string` for `02134`. A word in a column of numbers widens nothing, since one `oops` should not break every
-//! `sum`. Its row is rejected when the copy is written, as is any row that a type chosen by a person cannot hold.
 
-use super::names::{self, Match, Place};
+use super::{
+    found::Found,
+    names::{self, Match, Place},
+    widen,
+};
 use crate::{
-    config::Uint64,
     convert::{Scan, ScannedField, Target, XML_TEXT, merge_types, wider_type},
     finding::{Code, Finding, quoted},
-    format::{FileField, FileFormat, FileType, Kind, Values},
-    hive::{Cells, JsonSerDe, SerDe},
+    format::{FileField, FileFormat, FileType},
+    hive::Cells,
     plan::{
         File,
         digest::ByName,
@@ -24,8 +23,6 @@ use crate::{
 };
 
 const MAX_FINDINGS_PER_CODE: usize = 5;
-const UINT64_DECIMAL: Type = Type::Decimal { precision: 20, scale: 0 };
-const DATES: [Kind; 3] = [Kind::Date, Kind::Timestamp, Kind::IsoTimestamp];
 
 #[derive(Default)]
 pub struct Fitted {
@@ -47,8 +44,6 @@ pub fn fit(update: &TableUpdate, file: &File, scan: &Scan, fills_operation: bool
         update,
         rules: update.rules(file.source),
         format,
-        // A copy reads text as the most able SerDe does.
-        cells: Cells::of(&SerDe::Json(JsonSerDe { lenient: true, ..JsonSerDe::default() })),
         path: String::new(),
         address: Vec::new(),
         fitted: Fitted { is_identical: true, ..Fitted::default() },
@@ -76,46 +71,6 @@ pub fn fit(update: &TableUpdate, file: &File, scan: &Scan, fills_operation: bool
     Fitted { targets, positions, ..walk.fitted }
 }
 
-/// A field of the file, at any depth.
-#[derive(Clone, Copy)]
-struct Found<'a> {
-    name: &'a str,
-    ty: &'a FileType,
-    is_all_null: bool,
-    has_big_integers: bool,
-}
-
-impl<'a> Found<'a> {
-    fn column(field: &'a ScannedField) -> Self {
-        let ScannedField { name, ty, has_big_integers, .. } = field;
-        Self { is_all_null: field.is_all_null(), has_big_integers: *has_big_integers, ..Self::new(name, ty) }
-    }
-
-    fn new(name: &'a str, ty: &'a FileType) -> Self {
-        // Beside objects or arrays, `""` and `[]` stand for "none".
-        let ty = match ty {
-            FileType::Text(Values { containers: Some(containers), .. }) => &containers.ty,
-            _ => ty,
-        };
-        Self { name, ty, is_all_null: false, has_big_integers: false }
-    }
-
-    fn inner(ty: &'a FileType) -> Self {
-        Self::new("", ty)
-    }
-
-    /// Whether the field says anything about its type.
-    fn has_values(&self) -> bool {
-        match self.ty {
-            FileType::Text(values) => values.examples.iter().any(|example| example.kind != Kind::Blank),
-            FileType::Null => false,
-            FileType::Array(inner) | FileType::Map(_, inner) => Self::inner(inner).has_values(),
-            FileType::Struct(fields) => fields.iter().any(|field| Self::inner(&field.ty).has_values()),
-            _ => !self.is_all_null,
-        }
-    }
-}
-
 /// A type in the copy, and how the fields of the struct inside it are filled.
 struct Fit {
     ty: Type,
@@ -136,7 +91,6 @@ struct Walk<'a> {
     update: &'a TableUpdate,
     rules: Rules<'a>,
     format: &'a FileFormat,
-    cells: Cells,
     /// As people write it: `order.lines[].price`.
     path: String,
     address: Address,
@@ -228,25 +182,19 @@ impl Walk<'_> {
         }
     }
 
+    /// The type of a new column or field; `None` if the file does not give it one.
     fn infer(&mut self, found: Found) -> Option<Fit> {
         let waiting = self.update.state.waiting_at(&self.path);
+        let was_nested = waiting.is_some_and(|outline| !matches!(outline, Outline::Null | Outline::Scalar));
         let fit = match found.ty {
+            _ if waiting.is_some_and(|earlier| found.clashes_with(earlier)) => Some(Fit::of(Type::String)),
+            _ if was_nested && found.outline().is_none() => None,
             FileType::Declared(ty) => Some(Fit::of(ty.clone())),
-            &FileType::Unsigned { bits, overflows } => Some(Fit::of(self.unsigned_type(bits, overflows))),
+            &FileType::Unsigned { bits, overflows } => {
+                Some(Fit::of(widen::of_unsigned(bits, overflows, self.rules.source)))
+            }
             FileType::Text(values) if values.examples.is_empty() && !self.has_cells() => None,
-            // An earlier file has `[]` or `{}` here, and only a string holds both.
-            FileType::Text(_) if matches!(waiting, Some(Outline::Array | Outline::Object)) => {
-                found.has_values().then(|| Fit::of(Type::String))
-            }
-            FileType::Array(_) if waiting == Some(Outline::Object) => Some(Fit::of(Type::String)),
-            // `[]` can stand for an empty object, but `[[]]` cannot.
-            FileType::Struct(_) | FileType::Map(..)
-                if waiting == Some(Outline::Array)
-                    && self.update.state.waits_within(&format!("{}[]", self.path)) =>
-            {
-                Some(Fit::of(Type::String))
-            }
-            FileType::Text(values) => Some(Fit::of(self.text_type(values))),
+            FileType::Text(values) => Some(Fit::of(widen::of_text(values, self.rules.source))),
             FileType::Null => None,
             FileType::Array(item) => self
                 .within("[]", 0, |walk| walk.infer(Found::inner(item)))
@@ -266,24 +214,19 @@ impl Walk<'_> {
                 return None;
             }
         };
-        match (&fit, found.ty) {
-            (None, FileType::Array(_)) => self.wait(Outline::Array),
-            (None, FileType::Struct(_) | FileType::Map(..)) => self.wait(Outline::Object),
-            (None, _) => {
+        match (&fit, found.outline()) {
+            (None, Some(outline)) => self.wait(outline),
+            (None, None) => {
                 let message = format!(
                     "{} has no value in this file, and is added once a file has one.",
                     quoted(&self.path)
                 );
                 self.report(Finding::new(Code::NO_VALUE_YET, message));
             }
-            (Some(_), FileType::Text(_) | FileType::Declared(_) | FileType::Unsigned { .. })
-                if !found.has_values() =>
-            {
-                self.wait(Outline::Scalar)
-            }
+            (Some(_), None) if !found.has_values() => self.wait(Outline::Scalar),
             (Some(fit), _) => {
                 // The copies that exist lack the column, though their originals have `[]` or `{}` there.
-                self.fitted.rebuild |= matches!(waiting, Some(Outline::Array | Outline::Object));
+                self.fitted.rebuild |= was_nested;
                 self.stop_waiting();
                 self.remember_big_integers(&fit.ty, found);
             }
@@ -307,105 +250,108 @@ impl Walk<'_> {
             return fit;
         }
         let may_widen = is_ours && self.rules.may_widen();
-        let (first, second) = match (declared, inferred) {
-            (Type::Array(_), Some(Type::Array(item))) => (Some(&**item), None),
-            (Type::Map(..), Some(Type::Map(key, value))) => (Some(&**key), Some(&**value)),
-            _ => (None, None),
-        };
-        let is_parquet = *self.format == FileFormat::Parquet;
-        let is_markup =
-            matches!(self.format, FileFormat::StoredAs(stored) if stored.format.lone_value_as_array);
-        let wider = match (declared, found.ty) {
-            _ if *declared == UNKNOWN_TYPE => {
-                return self.conflict(declared, "a value for a type that is not known");
-            }
-            (Type::Struct(fields), FileType::Struct(members)) => {
-                let inferred =
-                    if let Some(Type::Struct(inferred)) = inferred { Some(&inferred[..]) } else { None };
-                return self.struct_fields(fields, inferred, members, true);
-            }
-            (Type::Array(item), FileType::Array(found)) => {
-                return self
-                    .within("[]", 0, |walk| walk.value(item, first, Found::inner(found)))
-                    .wrapped(Type::Array);
-            }
-            (Type::Map(key, value), FileType::Map(found_key, found)) => {
-                let key = if is_parquet {
-                    self.within("key", 0, |walk| walk.value(key, first, Found::inner(found_key))).ty
-                } else {
-                    (**key).clone()
-                };
-                let value = self.within("[]", 1, |walk| walk.value(value, second, Found::inner(found)));
-                return value.wrapped(|value| Type::Map(key.into(), value));
-            }
-            (Type::Map(key, value), FileType::Struct(entries)) if !is_parquet => {
-                let found = entries.iter().map(|entry| entry.ty.clone()).fold(FileType::Null, merge_types);
-                let value = self.within("[]", 1, |walk| walk.value(value, second, Found::inner(&found)));
-                return value.wrapped(|value| Type::Map(key.clone(), value));
-            }
-            // An element that happens not to repeat in this file, or not to have attributes.
-            (Type::Array(item), _) if is_markup => {
-                return self
-                    .within("[]", 0, |walk| walk.value(item, first, Found::inner(found.ty)))
-                    .wrapped(Type::Array);
-            }
-            (Type::Struct(_), FileType::Text(_)) if is_markup && found.has_values() => {
-                let text =
-                    FileType::Struct(vec![FileField { name: XML_TEXT.to_owned(), ty: found.ty.clone() }]);
-                return self.value(declared, inferred, Found::inner(&text));
-            }
-            (_, FileType::Array(_)) if is_markup && may_widen => {
-                return self.refit(Type::Array(declared.clone().into()), found);
-            }
-            (_, FileType::Struct(_)) if is_markup && may_widen && !declared.is_nested() => {
-                return self
-                    .refit(Type::Struct(vec![Field::new(XML_TEXT.to_lowercase(), declared.clone())]), found);
-            }
-            // The keys have turned out to be data, and the scan has not kept them apart.
-            (Type::Struct(fields), FileType::Map(..)) if !is_parquet && may_widen => {
-                let types = fields.iter().map(|field| field.ty.clone());
-                let value = types.reduce(|one, other| wider_type(&one, &other).unwrap_or(Type::String));
-                return self
-                    .refit(Type::Map(Type::String.into(), value.unwrap_or(Type::String).into()), found);
-            }
-            (Type::Struct(_), FileType::Map(..)) => return self.conflict(declared, "a map"),
-            (_, FileType::Unsupported(what)) => return self.conflict(declared, what),
-            _ if found.is_all_null || *found.ty == FileType::Null => {
-                self.fitted.is_identical &= matches!(found.ty, FileType::Declared(ty) if ty == declared);
-                None
-            }
-            (_, FileType::Text(values)) => self.wider_for_text(declared, values),
-            (_, FileType::Declared(_) | FileType::Unsigned { .. }) => {
-                let stated = match *found.ty {
-                    FileType::Declared(ref ty) => ty.clone(),
-                    FileType::Unsigned { bits, overflows } => self.unsigned_type(bits, overflows),
-                    _ => declared.clone(),
-                };
-                let wider = self.wider_for_stated(declared, &stated, found);
-                let converts = wider.is_some()
-                    || declared.is_string()
-                    || (declared, &stated) == (&Type::Binary, &Type::String)
-                    || (!is_ours && !declared.is_nested());
-                if is_parquet && !converts && !(is_ours && self.rules.may_replace() && !declared.is_nested())
-                {
-                    return self.conflict(declared, &stated.to_string());
-                }
-                let wider = if converts { wider } else { self.rules.may_replace().then_some(Type::String) };
-                self.fitted.is_identical &=
-                    *wider.as_ref().filter(|_| may_widen).unwrap_or(declared) == stated;
+        if let Some(fit) = self.nested(declared, inferred, found, may_widen) {
+            return fit;
+        }
+        let ty = match self.wider(declared, found, is_ours) {
+            Ok(wider) if may_widen && wider != *declared => {
+                self.retype(&wider);
                 wider
             }
-            _ if is_parquet => return self.conflict(declared, "another kind of nested value"),
-            _ => (self.rules.may_replace() && found.has_values()).then_some(Type::String),
+            Ok(_) => declared.clone(),
+            Err(found) => return self.conflict(declared, &found),
         };
-        let ty = wider.filter(|_| may_widen).unwrap_or_else(|| declared.clone());
-        if ty != *declared {
-            self.retype(&ty);
-        }
+        self.fitted.is_identical &= matches!(found.ty, FileType::Declared(stated) if *stated == ty);
         if is_ours {
             self.remember_big_integers(&ty, found);
         }
         Fit::of(ty)
+    }
+
+    /// Fits an array, a map or a struct to a type that can hold it. `None` for any other pair.
+    fn nested(
+        &mut self,
+        declared: &Type,
+        inferred: Option<&Type>,
+        found: Found,
+        may_widen: bool,
+    ) -> Option<Fit> {
+        let (inferred_key, inferred_item) = match (declared, inferred) {
+            (Type::Array(_), Some(Type::Array(item))) => (None, Some(&**item)),
+            (Type::Map(..), Some(Type::Map(key, value))) => (Some(&**key), Some(&**value)),
+            _ => (None, None),
+        };
+        let items = |walk: &mut Self, step, declared: &Type, found: &FileType| {
+            walk.within("[]", step, |walk| walk.value(declared, inferred_item, Found::inner(found)))
+        };
+        let is_text = *self.format != FileFormat::Parquet;
+        let is_markup =
+            matches!(self.format, FileFormat::StoredAs(stored) if stored.format.lone_value_as_array);
+        Some(match (declared, found.ty) {
+            _ if *declared == UNKNOWN_TYPE => {
+                self.conflict(declared, "values, which we cannot write in that type")
+            }
+            (Type::Struct(fields), FileType::Struct(members)) => {
+                let inferred =
+                    if let Some(Type::Struct(inferred)) = inferred { Some(&inferred[..]) } else { None };
+                self.struct_fields(fields, inferred, members, true)
+            }
+            (Type::Array(item), FileType::Array(found)) => items(self, 0, item, found).wrapped(Type::Array),
+            (Type::Map(key, value), FileType::Map(found_key, found)) => {
+                let key =
+                    self.within("key", 0, |walk| walk.value(key, inferred_key, Found::inner(found_key)));
+                items(self, 1, value, found).wrapped(|value| Type::Map(key.ty.into(), value))
+            }
+            (Type::Map(key, value), FileType::Struct(entries)) if is_text => {
+                let found = entries.iter().map(|entry| entry.ty.clone()).fold(FileType::Null, merge_types);
+                items(self, 1, value, &found).wrapped(|value| Type::Map(key.clone(), value))
+            }
+            // The keys have turned out to be data, and the scan has not kept them apart.
+            (Type::Struct(fields), FileType::Map(..)) if is_text && may_widen => {
+                let types = fields.iter().map(|field| field.ty.clone());
+                let value = types.reduce(|one, other| wider_type(&one, &other).unwrap_or(Type::String))?;
+                self.refit(Type::Map(Type::String.into(), value.into()), found)
+            }
+            (Type::Struct(_), FileType::Map(..)) => self.conflict(declared, "a map"),
+            _ if !is_markup => return None,
+            // An element of XML repeats, or has attributes, in some files and not in others.
+            (Type::Array(item), _) => items(self, 0, item, found.ty).wrapped(Type::Array),
+            (Type::Struct(_), FileType::Text(_)) if found.has_values() => {
+                let text =
+                    FileType::Struct(vec![FileField { name: XML_TEXT.to_owned(), ty: found.ty.clone() }]);
+                self.value(declared, inferred, Found::inner(&text))
+            }
+            (_, FileType::Array(_)) if may_widen => self.refit(Type::Array(declared.clone().into()), found),
+            (_, FileType::Struct(_)) if may_widen && !declared.is_nested() => {
+                self.refit(Type::Struct(vec![Field::new(XML_TEXT.to_lowercase(), declared.clone())]), found)
+            }
+            _ => return None,
+        })
+    }
+
+    /// The type that would hold the values. In text, those that it does not are rejected one by one. Parquet
+    /// states one type for them all, so there a misfit holds the file: `Err` says what the file has.
+    fn wider(&self, declared: &Type, found: Found, is_ours: bool) -> Result<Type, String> {
+        let had_big_integers = self.update.state.has_big_integers(&self.path);
+        let (is_text, to_string) = (*self.format != FileFormat::Parquet, self.rules.may_replace());
+        let stated = match found.ty {
+            FileType::Unsupported(what) => return Err(what.clone()),
+            FileType::Text(values) => {
+                return Ok(widen::for_text(declared, values, had_big_integers, to_string));
+            }
+            _ if found.is_all_null || *found.ty == FileType::Null => return Ok(declared.clone()),
+            FileType::Declared(ty) => ty.clone(),
+            &FileType::Unsigned { bits, overflows } => widen::of_unsigned(bits, overflows, self.rules.source),
+            _ if !is_text => return Err("another kind of nested value".to_owned()),
+            _ => return Ok(if to_string && found.has_values() { Type::String } else { declared.clone() }),
+        };
+        match widen::for_stated(declared, &stated, had_big_integers || found.has_big_integers) {
+            Some(wider) => Ok(wider),
+            None if declared.is_nested() && !is_text => Err(stated.to_string()),
+            None if is_ours && to_string => Ok(Type::String),
+            None if is_ours && !is_text => Err(stated.to_string()),
+            None => Ok(declared.clone()),
+        }
     }
 
     fn struct_fields(
@@ -431,60 +377,6 @@ impl Walk<'_> {
     fn refit(&mut self, ty: Type, found: Found) -> Fit {
         self.retype(&ty);
         self.value(&ty, Some(&ty), found)
-    }
-
-    fn text_type(&mut self, values: &Values) -> Type {
-        let filled = || values.examples.iter().filter(|example| example.kind != Kind::Blank);
-        let is_dates = filled().next().is_some() && filled().all(|example| DATES.contains(&example.kind));
-        match self.cells.infer(values, self.rules.source.infer_dates) {
-            // Spreadsheets leave out the time at midnight.
-            Some(Type::String) if is_dates && self.rules.source.infer_dates => Type::Timestamp,
-            inferred => inferred.unwrap_or(Type::String),
-        }
-    }
-
-    fn wider_for_text(&self, declared: &Type, values: &Values) -> Option<Type> {
-        self.cells.misfit(values, declared, false)?;
-        let only = |is_kept: &dyn Fn(Kind) -> bool| {
-            let mut kept = values.clone();
-            kept.examples.retain(|example| is_kept(example.kind));
-            kept
-        };
-        let is_number = |kind| matches!(kind, Kind::Integer | Kind::Fraction | Kind::Digits);
-        let wider = match declared {
-            Type::Date if values.has(Kind::Timestamp) || values.has(Kind::IsoTimestamp) => Type::Timestamp,
-            Type::Boolean | Type::Date | Type::Timestamp | Type::Decimal { .. } => declared.clone(),
-            _ if declared.is_nested() => declared.clone(),
-            _ => match self.cells.misfit(&only(&is_number), declared, false) {
-                None => declared.clone(),
-                Some(_) => {
-                    let had_big_integers = self.update.state.has_big_integers(&self.path);
-                    self.cells.widen(&only(&is_number), declared, had_big_integers).unwrap_or(Type::String)
-                }
-            },
-        };
-        let rest = only(&|kind| kind != Kind::Blank && (wider != Type::Timestamp || kind != Kind::Date));
-        let falls_back = self.rules.may_replace() && self.cells.misfit(&rest, &wider, false).is_some();
-        Some(if falls_back { Type::String } else { wider })
-    }
-
-    fn wider_for_stated(&self, declared: &Type, stated: &Type, found: Found) -> Option<Type> {
-        let wider = wider_type(declared, stated)?;
-        let has_big_integers = found.has_big_integers || self.update.state.has_big_integers(&self.path);
-        Some(if wider == Type::Double && declared != stated && has_big_integers {
-            Type::String
-        } else {
-            wider
-        })
-    }
-
-    fn unsigned_type(&mut self, bits: u8, overflows: bool) -> Type {
-        self.fitted.is_identical = false;
-        if bits == 64 && (overflows || self.rules.source.uint64 == Uint64::Decimal) {
-            UINT64_DECIMAL
-        } else {
-            Type::BigInt
-        }
     }
 
     fn match_keys<'k>(
@@ -550,7 +442,9 @@ impl Walk<'_> {
     }
 
     fn wait(&mut self, outline: Outline) {
-        if self.update.state.waiting_at(&self.path).is_none_or(|waiting| waiting == Outline::Null) {
+        let earlier = self.update.state.waiting_at(&self.path);
+        // What says more about the type replaces what says less.
+        if earlier != Some(outline) && matches!(earlier, None | Some(Outline::Null | Outline::EmptyArray)) {
             self.remember(Observation::Waiting(self.path.clone(), outline));
         }
     }

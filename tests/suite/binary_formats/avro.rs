@@ -46,6 +46,10 @@ fn types_are_those_that_hive_derives() {
         (json!(["long", "double"]), "?"),
         (json!(["int", "string", "long"]), "?"),
         (json!([logical("int", "date"), "long"]), "?"),
+        // A column that is left out gets no note on how its values read.
+        (json!(["null", logical("long", "timestamp-micros"), "string"]), "?"),
+        (json!({"type": "array", "items": [logical("int", "time-millis"), "string"]}), "array<?>"),
+        (record("R", &[("a", json!([decimal(39, 0), "int"])), ("b", json!("int"))]), "struct<a:?,b:int>"),
         (logical("string", "uuid"), "string"),
         (logical("string", "date"), "string"),
         (json!({"type": "string", "logicalType": "varchar", "maxLength": 3}), "string"),
@@ -117,4 +121,10 @@ fn limits_are_named() {
     ] {
         assert_eq!(refusal("a.avro", &file), format!("limit-exceeded: The Avro header {expected}."));
     }
+}
+
+#[test]
+fn a_default_of_nan_from_python_is_read() {
+    let schema = r#"{"type":"record","name":"NaN","fields":[{"name":"NaN","type":"double","default":NaN}]}"#;
+    assert_eq!(summary("a.avro", &container(schema, "null")), "NaN:double");
 }

@@ -59,7 +59,9 @@ fn every_record_of_any_json_is_a_row_or_a_reject() {
                 format!("{{\"id\":1}}\n{{\"id\":2}}\n{{\"id\":3,\"v\":{}}}\n", any_json(&mut random, 3));
             let codes = copies.add("part-0.json", &text);
             assert!(
-                file > 0 || copies.rejects().is_empty() || copies.message().contains("repeats a key"),
+                file > 0
+                    || copies.rejects().is_empty()
+                    || format!("{:?}", copies.findings).contains("repeats a key"),
                 "{text}"
             );
             records += if codes.contains('!') { 0 } else { 3 };

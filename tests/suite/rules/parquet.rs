@@ -140,3 +140,18 @@ async fn a_conflict_in_a_wide_struct_is_told_briefly() {
         assert!(serde_json::to_string(&finding).unwrap().len() < 1000, "{finding:?}");
     }
 }
+
+#[tokio::test]
+async fn text_that_impala_did_not_annotate_gets_a_note_whose_fix_works() {
+    let impala = || parquet("optional binary name; optional group s { optional binary city; }");
+    let mut lake = Lake::new("");
+    assert_eq!(lake.registers("t/p=1/a.parquet", impala()).await, ["text-as-binary"]);
+    assert!(lake.registers("t/p=2/a.parquet", impala()).await.is_empty());
+    lake.configure(r#"types = { "name" = "string", "s.city" = "string" }"#);
+    assert!(lake.registers("t/p=3/a.parquet", impala()).await.is_empty());
+    assert_eq!(lake.columns("t").await, "name:string s:struct<city:string>");
+    assert_eq!(lake.partition_columns("t").await, ["name:string s:struct<city:string>"; 3]);
+
+    let uuids = parquet("optional fixed_len_byte_array(16) id (UUID);");
+    assert_eq!(lake.registers("u/p=1/a.parquet", uuids).await, ["stored-values"]);
+}
