@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     finding::Finding,
-    model::{ObjectEvent, Partition, TableId},
+    model::{ObjectEvent, Partition, S3Path, TableId},
 };
 
 /// The format version, which stands under this key in every message.
 pub const VERSION_KEY: &str = "registrar";
-const VERSION: u64 = 1;
+const NEWEST_VERSION: u64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -43,11 +43,86 @@ pub enum FollowUp {
     Cascade(Cascade),
     /// Partitions have no version, so one write can undo another. These objects' partitions were just written,
     /// and are looked at again once every other writer has finished.
-    Recheck { objects: Vec<ObjectEvent> },
+    Recheck {
+        objects: Vec<ObjectEvent>,
+    },
     /// Drops a partition that is still empty after its grace period.
-    Drop { table: TableId, partition: Box<Partition> },
+    Drop {
+        table: TableId,
+        partition: Box<Partition>,
+    },
     /// Queues `then` with this delay. SQS delays a message by 15 minutes at most, so a longer wait takes hops.
-    Wait { seconds: u64, then: Box<FollowUp> },
+    Wait {
+        seconds: u64,
+        then: Box<FollowUp>,
+    },
+    /// These objects had no rows to offer 15 minutes ago. If they are still there, their table is switched.
+    LookAgain {
+        objects: Vec<ObjectEvent>,
+    },
+    Switch(Switch),
+    Cleanup(Cleanup),
+}
+
+/// The rest of a switch to copies, or of a rebuild.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Switch {
+    pub table: TableId,
+    /// The folder of the generation that is being built.
+    pub into: S3Path,
+    /// Names this chain of tasks in the table's mark, so that only one chain runs.
+    pub token: u64,
+    /// Whether a person asked for it, so that it replaces a chain that still seems to be alive.
+    pub takes_over: bool,
+    pub pass: SwitchPass,
+    /// The key or the cursor after which the pass goes on.
+    pub after: Option<String>,
+    /// The generation's revision when the current pass over the files began.
+    pub revision: u64,
+    pub hops: u32,
+}
+
+/// In the order that they run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SwitchPass {
+    Copy,
+    FindForeign,
+    Flip,
+    Repoint,
+    CatchUp,
+    /// The last two again, once every writer has seen the new table.
+    FinalRepoint,
+    FinalCatchUp,
+}
+
+impl Switch {
+    pub fn new(table: TableId, into: S3Path, token: u64) -> Self {
+        Self {
+            table,
+            into,
+            token,
+            takes_over: false,
+            pass: SwitchPass::Copy,
+            after: None,
+            revision: 0,
+            hops: 0,
+        }
+    }
+}
+
+/// Deletes a table's old generations of copies.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cleanup {
+    pub table: TableId,
+    /// The folder that holds its generations.
+    pub folder: S3Path,
+    /// Those with a lower number go.
+    pub before: u64,
+    /// How many more times it waits for 15 minutes.
+    pub waits: u32,
+    /// The key after which it goes on.
+    pub after: Option<String>,
 }
 
 /// One pass that brings a table's partitions in step with its columns.
@@ -71,15 +146,25 @@ struct Versioned<'a> {
 }
 
 impl OwnMessage {
+    /// The oldest version that has this kind of message, so that a release that is rolled back to can read it.
+    fn version(&self) -> u64 {
+        use FollowUp::{Cleanup, LookAgain, Switch, Wait};
+        if matches!(self, Self::FollowUp(Wait { .. } | LookAgain { .. } | Switch(_) | Cleanup(_))) {
+            2
+        } else {
+            1
+        }
+    }
+
     pub fn to_body(&self) -> String {
         // Every map key is a string, so this cannot fail.
-        serde_json::to_string(&Versioned { registrar: VERSION, message: self }).unwrap_or_default()
+        serde_json::to_string(&Versioned { registrar: self.version(), message: self }).unwrap_or_default()
     }
 
     pub fn from_body(body: &str) -> Result<Self, String> {
         let value: serde_json::Value = serde_json::from_str(body).map_err(|error| error.to_string())?;
         match value.get(VERSION_KEY).and_then(serde_json::Value::as_u64) {
-            Some(VERSION) => serde_json::from_value(value).map_err(|error| error.to_string()),
+            Some(1..=NEWEST_VERSION) => serde_json::from_value(value).map_err(|error| error.to_string()),
             Some(version) => Err(format!("message format {version} needs a newer release")),
             None => Err("not a message of the registrar".to_owned()),
         }
@@ -122,7 +207,7 @@ mod tests {
 
     #[test]
     fn a_newer_version_is_refused() {
-        assert!(OwnMessage::from_body(r#"{"registrar":2,"kind":"objects"}"#).unwrap_err().contains("newer"));
+        assert!(OwnMessage::from_body(r#"{"registrar":3,"kind":"objects"}"#).unwrap_err().contains("newer"));
     }
 
     #[test]

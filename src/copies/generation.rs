@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
-use super::state::root_of;
+use super::state::{SwitchMark, reads_copies, root_of};
 use crate::model::{Format, Partition, S3Path, StorageDescriptor, Table, TableId};
 
 /// A generation's number is the time that it began, in milliseconds since the epoch.
@@ -33,7 +33,12 @@ impl Generation {
 
     /// The generation that queries read, if the table is read from copies.
     pub fn in_use(table: &Table) -> Option<Self> {
-        table.descriptor.folder().filter(|_| super::state::reads_copies(table)).map(Self)
+        table.descriptor.folder().filter(|_| reads_copies(table)).map(Self)
+    }
+
+    /// The generation in use and the one that is being built.
+    pub fn all_of(table: &Table) -> impl Iterator<Item = Self> + use<> {
+        Self::in_use(table).into_iter().chain(SwitchMark::of(table).map(|mark| Self(mark.into)))
     }
 
     pub fn folder(&self) -> &S3Path {
@@ -93,15 +98,27 @@ fn table_part(table: &TableId) -> String {
 
 /// The folder of the originals that a partition stands for, whether it points at them or at any generation.
 pub fn originals_of(table: &Table, partition: &Partition) -> Option<S3Path> {
+    let (Some(root), Some(folder)) = (root_of(table), partition.descriptor.folder()) else {
+        return partition.descriptor.folder();
+    };
+    match Generation::in_use(table).and_then(|generation| folder.below(generation.folder())) {
+        Some(below_root) => Some(root.join(below_root)),
+        None => originals_in(&table.id, &root, partition),
+    }
+}
+
+/// The same, for a table of which only the name and the root are known.
+pub fn originals_in(table: &TableId, root: &S3Path, partition: &Partition) -> Option<S3Path> {
     let folder = partition.descriptor.folder()?;
-    let Some(root) = root_of(table).filter(|root| folder.below(root).is_none()) else { return Some(folder) };
-    let in_use = Generation::in_use(table).and_then(|generation| folder.below(generation.folder()));
-    let table_part = table_part(&table.id);
-    let in_another = folder.key.match_indices(&table_part).find_map(|(start, _)| {
+    if folder.below(root).is_some() {
+        return Some(folder);
+    }
+    let table_part = table_part(table);
+    let below_root = folder.key.match_indices(&table_part).find_map(|(start, _)| {
         let (number, rest) = folder.key[start + table_part.len()..].split_once('/')?;
         (number.len() == DIGITS && number.bytes().all(|byte| byte.is_ascii_digit())).then_some(rest)
     });
-    Some(in_use.or(in_another).map_or(folder.clone(), |below_root| root.join(below_root)))
+    Some(below_root.map_or(folder.clone(), |below_root| root.join(below_root)))
 }
 
 /// The partition in its table's format and below its table's location. `None` if it is there already, or if it

@@ -2,12 +2,17 @@
 //! about its copies, and when a table is switched. Nothing here does I/O.
 
 mod generation;
+mod policy;
 mod stamp;
 mod state;
 
-pub use generation::{Generation, originals_of, repointed};
+pub use generation::{Generation, originals_in, originals_of, repointed};
+pub use policy::{
+    CopyStatus, Work, advice, calls_for_a_copy, may_switch_unasked, starts_as_copies, structural_obstacle,
+    work_for,
+};
 pub use stamp::Stamp;
 pub use state::{
-    SwitchMark, carry_column_hash, finished, flipped, has_edited_columns, is_automatic, is_rejects_table,
-    is_switching, mark_automatic, place, reads_copies, rejects_table, revision, root_of, switched_back,
+    SwitchMark, carry_column_hash, finished, flipped, has_edited_columns, is_rejects_table, is_switching,
+    mark_automatic, place, reads_copies, rejects_table, revision, root_of, switched_back,
 };

@@ -57,8 +57,11 @@ impl SwitchMark {
 
 /// The folder of the table's original files. A view has none.
 pub fn root_of(table: &Table) -> Option<S3Path> {
-    let location = table.parameters.get(SOURCE_KEY).unwrap_or(&table.descriptor.location);
-    S3Path::from_location(location).filter(|_| !table.table_type.ends_with("VIEW"))
+    match table.parameters.get(SOURCE_KEY) {
+        _ if table.table_type.ends_with("VIEW") => None,
+        Some(root) => S3Path::from_location(root),
+        None => table.descriptor.folder(),
+    }
 }
 
 pub fn reads_copies(table: &Table) -> bool {
@@ -81,7 +84,7 @@ pub fn mark_automatic(table: &mut Table) {
     table.parameters.insert(AUTOMATIC_KEY.to_owned(), "true".to_owned());
 }
 
-pub fn is_automatic(table: &Table) -> bool {
+pub(super) fn is_automatic(table: &Table) -> bool {
     table.parameters.contains_key(AUTOMATIC_KEY)
 }
 

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{binary_codes, copy_codes, key_codes, table_codes, text_codes};
+use super::{binary_codes, copy_codes, key_codes, switch_codes, table_codes, text_codes};
 
 /// What a finding does to its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -53,10 +53,17 @@ pub(super) use codes;
 impl Code {
     /// Every code.
     pub fn all() -> impl Iterator<Item = Code> {
-        [key_codes::ALL, binary_codes::ALL, text_codes::ALL, table_codes::ALL, copy_codes::ALL]
-            .into_iter()
-            .flatten()
-            .copied()
+        [
+            key_codes::ALL,
+            binary_codes::ALL,
+            text_codes::ALL,
+            table_codes::ALL,
+            copy_codes::ALL,
+            switch_codes::ALL,
+        ]
+        .into_iter()
+        .flatten()
+        .copied()
     }
 
     /// The kebab-case name.

@@ -4,6 +4,7 @@ mod binary_codes;
 mod code;
 mod copy_codes;
 mod key_codes;
+mod switch_codes;
 mod table_codes;
 mod text_codes;
 

@@ -85,7 +85,8 @@ impl Function {
             services.held_queue = Some(queue.clone());
             dry_run = Some((catalog, queue));
         }
-        Ok(Self { registrar: Registrar::new(config, services), dry_run })
+        let registrar = Registrar::new(config, services);
+        Ok(Self { registrar: if settings.is_worker { registrar.as_worker() } else { registrar }, dry_run })
     }
 
     /// `Err` fails the whole invocation.

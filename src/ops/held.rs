@@ -16,7 +16,7 @@ use crate::{
     error::{Error, Result},
     event::Content,
     finding::{Code, Finding},
-    message::{Cascade, FollowUp, OwnMessage},
+    message::{Cascade, Cleanup, FollowUp, OwnMessage, Switch},
     model::{ObjectEvent, S3Path, TableId},
     queue::{Queue, Received},
 };
@@ -128,12 +128,19 @@ impl Subject {
                 can_retry = !held.objects.is_empty();
                 (held.table.or_else(|| common_table(config, &held.objects)), Some(held.finding), held.objects)
             }
-            (_, Content::Objects(objects) | Content::FollowUp(FollowUp::Recheck { objects })) => {
-                (common_table(config, &objects), None, objects)
-            }
             (
                 _,
-                Content::FollowUp(FollowUp::Cascade(Cascade { table, .. }) | FollowUp::Drop { table, .. }),
+                Content::Objects(objects)
+                | Content::FollowUp(FollowUp::Recheck { objects } | FollowUp::LookAgain { objects }),
+            ) => (common_table(config, &objects), None, objects),
+            (
+                _,
+                Content::FollowUp(
+                    FollowUp::Cascade(Cascade { table, .. })
+                    | FollowUp::Drop { table, .. }
+                    | FollowUp::Switch(Switch { table, .. })
+                    | FollowUp::Cleanup(Cleanup { table, .. }),
+                ),
             ) => (Some(table), None, Vec::new()),
             (_, Content::FollowUp(FollowUp::Wait { .. })) => (None, None, Vec::new()),
             (_, Content::Unreadable { finding, .. }) => (None, Some(finding), Vec::new()),

@@ -1,12 +1,21 @@
 //! What the stages of one invocation share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::{
-    cascade_log::CascadeLog, deadline::Deadline, naming::Turns, sampler::Sampler, scheduler::Scheduler,
-    services::Services, table_cache::TableCache, table_index::TableIndexes, writer::CatalogWriter,
+    cascade_log::CascadeLog,
+    deadline::Deadline,
+    naming::Turns,
+    race::lock,
+    sampler::Sampler,
+    scheduler::Scheduler,
+    services::{Services, Worker},
+    table_cache::TableCache,
+    table_index::TableIndexes,
+    table_locks::{LastRefusal, TableLocks},
+    writer::CatalogWriter,
 };
-use crate::{catalog::Catalog, config::Config, store::Store};
+use crate::{catalog::Catalog, config::Config, report::Outcome, store::Store};
 
 /// Holds the parts that do the work, and has no logic of its own. Clones share every part.
 #[derive(Clone)]
@@ -15,11 +24,17 @@ pub(super) struct Context {
     pub services: Services,
     /// Whether a partition that is registered at an empty location is moved to its files.
     pub is_repair: bool,
+    /// Whether this is the worker function, which does the work that the event function hands over.
+    pub is_worker: bool,
+    /// Whether text that its sample did not cover is left unchecked, whatever the source's `check` says.
+    pub only_samples: bool,
 
     // These last as long as the process.
     pub sampler: Arc<Sampler>,
     pub table_cache: Arc<TableCache>,
     pub cascades: Arc<CascadeLog>,
+    pub switch_refusals: Arc<TableLocks<LastRefusal>>,
+    pub switch_runs: Arc<TableLocks<()>>,
 
     // These last for one invocation.
     pub deadline: Deadline,
@@ -27,6 +42,8 @@ pub(super) struct Context {
     pub turns: Arc<Turns>,
     pub writer: Arc<CatalogWriter>,
     pub scheduler: Arc<Scheduler>,
+    /// See [`Report::other_files`](crate::report::Report::other_files).
+    pub other_files: Arc<Mutex<Vec<Outcome>>>,
 }
 
 impl Context {
@@ -34,6 +51,11 @@ impl Context {
         Self {
             config: Arc::new(config),
             is_repair: false,
+            is_worker: false,
+            only_samples: false,
+            switch_refusals: Arc::default(),
+            switch_runs: Arc::default(),
+            other_files: Arc::default(),
             sampler: Arc::new(Sampler::new(services.store.clone())),
             table_cache: Arc::default(),
             cascades: Arc::default(),
@@ -49,6 +71,7 @@ impl Context {
     pub fn for_invocation(&self, deadline: Deadline) -> Self {
         Self {
             deadline,
+            other_files: Arc::default(),
             table_indexes: Arc::new(TableIndexes::new(self.services.catalog.clone())),
             turns: Arc::default(),
             writer: Arc::new(CatalogWriter::new(&self.services)),
@@ -59,6 +82,15 @@ impl Context {
     /// Each group of objects has its own scheduler, so that a task that fails is charged to that group alone.
     pub fn with_own_scheduler(&self) -> Self {
         Self { scheduler: Arc::new(Scheduler::new(&self.services)), ..self.clone() }
+    }
+
+    /// Whether whole files are checked and copied here, and not handed over.
+    pub fn reads_whole_files(&self) -> bool {
+        self.is_worker || matches!(self.services.worker, Worker::Inline)
+    }
+
+    pub fn report_other_file(&self, outcome: Outcome) {
+        lock(&self.other_files).push(outcome);
     }
 
     pub fn catalog(&self) -> &dyn Catalog {

@@ -2,59 +2,76 @@
 
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use futures::{FutureExt, StreamExt, stream};
 
 use super::{
     context::Context,
     deadline::OUT_OF_TIME,
+    hand_over::{hand_over, keep_strays_from_queries},
     naming::wait_for_turn,
     object::{Announced, Decided, retry_all},
+    race::lock,
     register::register_group,
     route::{Group, Job, route},
     scheduler::Wait,
     slices::slices,
-    tasks::{cascade, open_table, removal},
+    tasks::{
+        cascade,
+        copies::{cleanup, switch},
+        open_table, removal,
+    },
 };
 use crate::{
     error::{Error, ErrorKind, Result},
     finding::Finding,
     message::FollowUp,
     model::ObjectEvent,
-    report::{Outcome, Verdict},
+    report::{Outcome, Report, Verdict},
 };
 
 const GROUPS_AT_ONCE: usize = 64;
 const MAX_NOTES_ON_OTHERS: usize = 10;
 
-/// Returns one outcome for each event, in order. The flag beside an event is [`Announced::force_sync`].
-pub(super) async fn process(cx: &Context, events: Vec<(ObjectEvent, bool)>) -> Vec<Outcome> {
+/// Returns one outcome for each event, in order.
+pub(super) async fn process(cx: &Context, events: Vec<Announced>) -> Vec<Outcome> {
     let (distinct, firsts) = without_repeats(&events);
     let (mut decided, groups) = route(&cx.config, &cx.table_cache, distinct);
     let runs: Vec<_> = groups.iter().map(|group| run_group(cx, group).boxed()).collect();
-    decided.extend(stream::iter(runs).buffer_unordered(GROUPS_AT_ONCE).concat().await);
+    let in_tables = stream::iter(runs).buffer_unordered(GROUPS_AT_ONCE).concat().await;
+    keep_strays_from_queries(cx, &events, &mut decided).boxed().await;
 
     let by_position: HashMap<_, _> =
-        decided.into_iter().map(|decided| (decided.position, decided.outcome)).collect();
-    let outcome = |((event, force_sync), position): ((ObjectEvent, bool), usize)| match by_position
-        .get(&position)
-    {
-        Some(outcome) => Outcome { object: event, ..outcome.clone() },
+        decided.into_iter().chain(in_tables).map(|decided| (decided.position, decided.outcome)).collect();
+    let outcome = |(announced, first): (Announced, usize)| match by_position.get(&first) {
+        Some(outcome) => Outcome { object: announced.event, ..outcome.clone() },
         None => {
-            debug_assert!(false, "a stage returned no verdict for {}", event.path);
-            Announced { position, event, force_sync }.retry("a bug in the registrar lost the verdict").outcome
+            debug_assert!(false, "a stage returned no verdict for {}", announced.event.path);
+            announced.retry("a bug in the registrar lost the verdict").outcome
         }
     };
     events.into_iter().zip(firsts).map(outcome).collect()
 }
 
+/// Adds what the invocation wrote, and the other files that it met, each once.
+pub(super) fn report(cx: &Context, outcomes: Vec<Outcome>) -> Report {
+    let mut other_files = std::mem::take(&mut *lock(&cx.other_files));
+    if !other_files.is_empty() {
+        let mut reported: HashSet<_> = outcomes.iter().map(|outcome| outcome.object.path.clone()).collect();
+        other_files.retain(|other| reported.insert(other.object.path.clone()));
+    }
+    Report { outcomes, changes: cx.writer.take_changes(), other_files, unreadable: Vec::new() }
+}
+
 /// S3 may announce an object more than once. Also returns, for each event, the position of the first like it.
-fn without_repeats(events: &[(ObjectEvent, bool)]) -> (Vec<Announced>, Vec<usize>) {
+fn without_repeats(events: &[Announced]) -> (Vec<Announced>, Vec<usize>) {
     let (mut distinct, mut firsts, mut seen) = (Vec::new(), Vec::new(), HashMap::default());
-    for (position, (event, force_sync)) in events.iter().enumerate() {
-        let first = *seen.entry((&event.path, event.change, event.size, force_sync)).or_insert(position);
-        if first == position {
-            distinct.push(Announced { position, event: event.clone(), force_sync: *force_sync });
+    for announced in events {
+        let Announced { position, event, force_sync, has_waited } = announced;
+        let first =
+            *seen.entry((&event.path, event.change, event.size, force_sync, has_waited)).or_insert(*position);
+        if first == *position {
+            distinct.push(announced.clone());
         }
         firsts.push(first);
     }
@@ -115,9 +132,13 @@ async fn run_job(cx: &Context, group: &Group) -> Vec<Decided> {
             Some(decided)
         }
         Job::Remove => cx.deadline.run(remove_or_restore(cx, group).boxed()).await,
+        Job::DeleteCopies => cx.deadline.run(removal::find_copied_tables(cx, group).boxed()).await,
         Job::Follow(format) => cx.deadline.run(open_table::follow_group(cx, format, group).boxed()).await,
     };
-    decided.unwrap_or_else(|| retry_all(&group.objects, OUT_OF_TIME))
+    match decided {
+        Some(decided) => hand_over(cx, &group.objects, decided).boxed().await,
+        None => retry_all(&group.objects, OUT_OF_TIME),
+    }
 }
 
 /// Removing a delete marker brings its object back, and S3 announces only the removal.
@@ -138,7 +159,15 @@ pub(super) async fn run_inline_tasks(cx: &Context) -> Result<Vec<Finding>> {
         match task {
             FollowUp::Cascade(pass) => cascade::run(cx, pass).await?,
             FollowUp::Drop { table, partition } => removal::drop_partition(cx, &table, &partition).await?,
-            FollowUp::Recheck { objects } => holds.extend(recheck(cx, objects).await?),
+            // A person has sent the worker's dead letter to the event function.
+            task @ (FollowUp::Switch(_) | FollowUp::Cleanup(_)) if !cx.reads_whole_files() => {
+                cx.scheduler.send_task_to_worker(task, Duration::ZERO).await?
+            }
+            FollowUp::Switch(task) => switch::run(cx, task).boxed().await?,
+            FollowUp::Cleanup(task) => cleanup::run(cx, task).boxed().await?,
+            FollowUp::Recheck { objects } | FollowUp::LookAgain { objects } => {
+                holds.extend(recheck(cx, objects).await?)
+            }
             FollowUp::Wait { seconds, then } => {
                 cx.scheduler.schedule(vec![*then], Wait::Grace(Duration::from_secs(seconds))).await?;
             }
@@ -148,11 +177,10 @@ pub(super) async fn run_inline_tasks(cx: &Context) -> Result<Vec<Finding>> {
 }
 
 async fn recheck(cx: &Context, objects: Vec<ObjectEvent>) -> Result<Vec<Finding>> {
-    let events = objects.into_iter().enumerate().map(|(position, event)| Announced {
-        position,
-        event,
-        force_sync: true,
-    });
+    let events = objects
+        .into_iter()
+        .enumerate()
+        .map(|(position, event)| Announced { force_sync: true, ..Announced::new(position, event) });
     let mut holds = Vec::new();
     for group in route(&cx.config, &cx.table_cache, events.collect()).1 {
         for Decided { outcome, .. } in run_job(cx, &group).await {

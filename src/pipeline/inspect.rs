@@ -91,8 +91,7 @@ fn plan_alone(path: &S3Path, schema: FileSchema, source: &Source, table: Option<
 }
 
 pub(super) async fn locate(cx: &Context, path: &S3Path, route: &Route) -> Result<Located> {
-    let announced =
-        Announced { position: 0, event: ObjectEvent::created(path.clone(), None), force_sync: false };
+    let announced = Announced::new(0, ObjectEvent::created(path.clone(), None));
     let object = Arc::new(RoutedObject { announced, route: route.clone() });
     let likely_table = cx.table_cache.likely_table(path, route);
     let Some(snapshot) = load(cx, &likely_table, std::slice::from_ref(&object), None).await?.remove(&0)

@@ -9,16 +9,19 @@ use indexmap::{IndexMap, IndexSet};
 use super::{
     commit::{Committed, Stopped, Target, Written, commit},
     context::Context,
+    create_as_copies::create_as_copies,
     load::{TableSnapshot, read_partitions},
-    object::{Again, PlacedFile, RoutedObject, SampledFile, Step, after_error, decide_all},
+    object::{Again, Decided, PlacedFile, RoutedObject, SampledFile, Step, after_error, decide_all},
     overwrite,
     probe::{self, Answer},
+    services::Worker,
     table_index::split_family,
-    tasks::open_table,
+    tasks::{copies::repoint_strays, open_table},
     verify,
 };
 use crate::{
     config::ConflictRule,
+    copies,
     error::{ErrorKind, Result},
     finding::{Code, Finding},
     format::ReadHint,
@@ -39,6 +42,15 @@ pub(super) async fn join_table(cx: &Context, snapshot: &TableSnapshot, files: Ve
     let table = &snapshot.table;
     if let Some(format) = open_format(table) {
         return decide_all(files, |file| open_table::data_file_verdict(&file.object, format, Some(table)));
+    }
+    if copies::reads_copies(table) {
+        return decide_all(files, |file| queued_for_copy(snapshot, &file.object));
+    }
+    // After a switch back, a worker that was still running may have left a partition at the copies.
+    match repoint_strays(cx, table, snapshot.partitions.values()).await {
+        Ok(false) => {}
+        Ok(true) => return files.into_iter().map(|file| Step::Again(file, Again::Verify)).collect(),
+        Err(error) => return after_error(files, &error),
     }
     match verify::give_up_shared_partitions(cx, snapshot, &files).await {
         Ok(false) => {}
@@ -72,6 +84,22 @@ fn registered_position(step: &Step) -> Option<usize> {
     }
 }
 
+/// The verdict on a file of a table that is read from copies, until the last stage has dealt with it.
+pub(super) fn queued_for_copy(snapshot: &TableSnapshot, object: &RoutedObject) -> Decided {
+    match snapshot.partition_ref(object) {
+        Ok(partition_ref) => object.queued(None).in_table(&snapshot.table, Some(&partition_ref)),
+        Err(mismatch) => object.held(vec![mismatch]).in_table(&snapshot.table, None),
+    }
+}
+
+fn starts_as_copies(cx: &Context, target: Target, plan: &Plan, files: &[PlacedFile]) -> bool {
+    matches!(target, Target::New { named_by: Some(_), .. })
+        && !matches!(cx.services.worker, Worker::Absent)
+        && files
+            .first()
+            .is_some_and(|first| copies::starts_as_copies(&cx.config, &first.file.object.route.source, plan))
+}
+
 /// Returns one step for each file.
 pub(super) async fn plan_and_commit(
     cx: &Context,
@@ -84,6 +112,9 @@ pub(super) async fn plan_and_commit(
     state.force_sync = files.iter().any(|placed| placed.file.force_sync);
     match plan_or_redefine(cx, &mut state, &mut files).await {
         Ok(None) => steps.extend(files.into_iter().map(|placed| Step::Again(placed.file, Again::Conflict))),
+        Ok(Some(plan)) if starts_as_copies(cx, target, &plan, &files) => {
+            steps.extend(Box::pin(create_as_copies(cx, state.subject, target, files)).await);
+        }
         Ok(Some(mut plan)) => {
             let committed = commit(cx, state.subject.table(), target, &mut plan, &files).await;
             steps.extend(conclude(&state, plan, &committed, files));

@@ -9,14 +9,15 @@ use tokio::time::Instant;
 
 use super::{
     context::Context,
-    object::RoutedObject,
+    object::{Decided, RoutedObject},
     race::{lock, retry_lost_races},
     route::Group,
     table_cache::CachedTable,
-    table_index::{IndexedTable, SharedIndex, is_split, root_of},
+    table_index::{IndexedTable, SharedIndex, is_split},
 };
 use crate::{
     catalog::{Catalog, partition_pages},
+    copies::{CopyStatus, originals_in, root_of},
     error::{Error, ErrorKind, Result},
     finding::Finding,
     hive::open_format,
@@ -56,6 +57,19 @@ impl TableSnapshot {
     /// The object's partition, if it is registered.
     pub fn partition(&self, object: &RoutedObject) -> Option<&Partition> {
         self.partitions.get(&self.partition_refs.get(&object.position)?.as_ref().ok()?.values)
+    }
+}
+
+/// Names the table in a verdict that was reached without it, if it has copies. Then an object that is gone or
+/// empty has its copy deleted.
+pub(super) fn with_copied_table(snapshots: &Snapshots, decided: Decided) -> Decided {
+    match snapshots.get(&decided.position) {
+        Some(snapshot) if decided.table.is_none() && CopyStatus::of(&snapshot.table).has_copies => {
+            let partition_ref =
+                snapshot.partition_refs.get(&decided.position).and_then(|it| it.as_ref().ok());
+            decided.in_table(&snapshot.table, partition_ref)
+        }
+        _ => decided,
     }
 }
 
@@ -224,7 +238,13 @@ async fn has_plain_folders(catalog: &dyn Catalog, table: &IndexedTable) -> Resul
     let mut filled = pages.try_filter(|page| future::ready(!page.is_empty()));
     let Some(partitions) = filled.try_next().await? else { return Ok(table.owner != Owner::Ours) };
     let mut folders = partitions.iter().filter_map(|partition| {
-        Some(partition.descriptor.folder()?.below(&table.root)?.split('/').next()?.to_owned())
+        Some(
+            originals_in(&table.id, &table.root, partition)?
+                .below(&table.root)?
+                .split('/')
+                .next()?
+                .to_owned(),
+        )
     });
     Ok(folders.any(|folder| !layout::starts_partitions(&folder)))
 }
@@ -242,4 +262,9 @@ fn distinct_values(objects: &[Arc<RoutedObject>], partition_refs: &PartitionRefs
     let fitting = objects.iter().filter_map(|object| partition_refs.get(&object.position)?.as_ref().ok());
     let values = fitting.map(|partition_ref| &partition_ref.values).filter(|values| !values.is_empty());
     values.collect::<IndexSet<_>>().into_iter().cloned().collect()
+}
+
+pub(super) async fn existing_table(cx: &Context, id: &TableId) -> Result<Table> {
+    let missing = || Error::new(ErrorKind::NotFound, "glue:GetTable", id, "there is no such table");
+    cx.catalog().table(id).await?.ok_or_else(missing)
 }

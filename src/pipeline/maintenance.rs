@@ -1,8 +1,9 @@
 //! Changes to a whole table that a person asks for.
 
-use super::{context::Context, race::retry_lost_races, table_index::root_of, tasks::cascade};
+use super::{context::Context, load::existing_table, race::retry_lost_races, switch_command, tasks::cascade};
 use crate::{
     config::{Config, Source},
+    copies::{reads_copies, root_of},
     error::{Error, ErrorKind, Result},
     hive::open_format,
     model::{Partition, Table, TableId},
@@ -41,6 +42,14 @@ pub(super) async fn adopt(cx: &Context, id: &TableId, release: bool) -> Result<(
 }
 
 pub(super) async fn apply_type_overrides(cx: &Context, id: &TableId) -> Result<()> {
+    let table = existing_table(cx, id).await?;
+    if reads_copies(&table) {
+        // Copies have their types in them, so they are written again before the table changes.
+        return match plan::with_type_overrides(&table, source_of(&cx.config, &table)) {
+            Some(_) => switch_command::switch_to_copies(cx, id).await,
+            None => Ok(()),
+        };
+    }
     alter_table(cx, id, |table| match open_format(table) {
         Some(_) => Ok(None),
         None => Ok(plan::with_type_overrides(table, source_of(&cx.config, table))),
@@ -67,11 +76,6 @@ async fn alter_table(
     .await
 }
 
-pub(super) async fn existing_table(cx: &Context, id: &TableId) -> Result<Table> {
-    let missing = || Error::new(ErrorKind::NotFound, "glue:GetTable", id, "there is no such table");
-    cx.catalog().table(id).await?.ok_or_else(missing)
-}
-
 fn source_of<'a>(config: &'a Config, table: &Table) -> &'a Source {
-    table.descriptor.folder().and_then(|root| config.source_for(&root)).unwrap_or(config.default_source())
+    root_of(table).and_then(|root| config.source_for(&root)).unwrap_or(config.default_source())
 }

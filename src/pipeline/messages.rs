@@ -9,6 +9,7 @@ use super::{
     context::Context,
     deadline::{OUT_OF_TIME, until},
     driver,
+    object::Announced,
     sample_stream::GONE,
 };
 use crate::{
@@ -33,12 +34,15 @@ struct Hold {
 pub(super) async fn handle(cx: &Context, messages: &[Message]) -> (Report, Vec<Disposition>) {
     let (mut events, mut message_of_event) = (Vec::new(), Vec::new());
     for (position, message) in messages.iter().enumerate() {
-        let (objects, force_sync) = match &message.content {
-            Content::Objects(objects) => (objects, false),
-            Content::FollowUp(FollowUp::Recheck { objects }) => (objects, true),
+        let (objects, force_sync, has_waited) = match &message.content {
+            Content::Objects(objects) => (objects, false, false),
+            Content::FollowUp(FollowUp::Recheck { objects }) => (objects, true, false),
+            Content::FollowUp(FollowUp::LookAgain { objects }) => (objects, false, true),
             _ => continue,
         };
-        events.extend(objects.iter().map(|object| (object.clone(), force_sync)));
+        for event in objects.iter().cloned() {
+            events.push(Announced { position: events.len(), event, force_sync, has_waited });
+        }
         message_of_event.resize(events.len(), position);
     }
     let tasks: Vec<_> = messages.iter().map(|message| run_task(cx, message)).collect();
@@ -46,7 +50,10 @@ pub(super) async fn handle(cx: &Context, messages: &[Message]) -> (Report, Vec<D
 
     let unreadable = unreadable_messages(messages);
     let findings = unreadable.iter().map(|hold| hold.held.finding.clone()).collect();
-    let mut holds = held_objects(&outcomes, &message_of_event);
+    let report = Report { unreadable: findings, ..driver::report(cx, outcomes) };
+    let mut holds = held_objects(&report.outcomes, &message_of_event);
+    // Only the worker meets other files, and it takes one message at a time.
+    holds.extend(held_objects(&report.other_files, &vec![0; report.other_files.len()]));
     holds.extend(unreadable);
     for (hold, failure) in holds.iter().zip(send_holds(cx, &holds).await) {
         for &position in &hold.messages {
@@ -60,19 +67,16 @@ pub(super) async fn handle(cx: &Context, messages: &[Message]) -> (Report, Vec<D
             }
         }
     }
-    for (outcome, &position) in outcomes.iter().zip(&message_of_event) {
+    for (outcome, &position) in report.outcomes.iter().zip(&message_of_event) {
         if outcome.verdict == Verdict::Retry {
             dispositions[position] = Disposition::Failed(outcome.reason.clone().unwrap_or_default());
         }
     }
-    (
-        Report { outcomes, changes: cx.writer.take_changes(), unreadable: findings, other_files: Vec::new() },
-        dispositions,
-    )
+    (report, dispositions)
 }
 
 /// Processes the events, and then under its decoded key each one that had one and led to nothing.
-async fn process_with_decoded_keys(cx: &Context, events: Vec<(ObjectEvent, bool)>) -> Vec<Outcome> {
+async fn process_with_decoded_keys(cx: &Context, events: Vec<Announced>) -> Vec<Outcome> {
     let mut outcomes = driver::process(cx, events).await;
     let (mut misses, mut decoded) = (Vec::new(), Vec::new());
     for outcome in outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Ignored) {
@@ -80,7 +84,7 @@ async fn process_with_decoded_keys(cx: &Context, events: Vec<(ObjectEvent, bool)
             && let Some(key) = outcome.object.decoded_key.take()
         {
             let path = S3Path::new(&outcome.object.path.bucket, key);
-            decoded.push((ObjectEvent { path, ..outcome.object.clone() }, false));
+            decoded.push(Announced::new(decoded.len(), ObjectEvent { path, ..outcome.object.clone() }));
             misses.push(outcome);
         }
     }
@@ -92,10 +96,12 @@ async fn process_with_decoded_keys(cx: &Context, events: Vec<(ObjectEvent, bool)
     outcomes
 }
 
-/// Runs the message's follow-up task, if it has one. A recheck is processed with the other objects instead.
+/// Runs the message's follow-up task, if it has one. The objects of a recheck are processed with the others.
 async fn run_task(cx: &Context, message: &Message) -> Disposition {
     let task = match &message.content {
-        Content::FollowUp(task) if !matches!(task, FollowUp::Recheck { .. }) => task,
+        Content::FollowUp(task) if !matches!(task, FollowUp::Recheck { .. } | FollowUp::LookAgain { .. }) => {
+            task
+        }
         _ => return Disposition::Done,
     };
     let cx = &cx.with_own_scheduler();

@@ -9,6 +9,7 @@ mod context;
 mod deadline;
 mod memory;
 mod object;
+mod original;
 mod race;
 mod sampler;
 mod scheduler;
@@ -16,6 +17,7 @@ mod services;
 mod table_cache;
 mod table_files;
 mod table_index;
+mod table_locks;
 mod writer;
 
 // The stages that read.
@@ -35,6 +37,8 @@ mod verify;
 // The stages that write.
 mod commit;
 mod create;
+mod create_as_copies;
+mod hand_over;
 mod join;
 mod register;
 mod slices;
@@ -47,6 +51,8 @@ mod maintenance;
 mod messages;
 mod redefine;
 mod registrar;
+mod switch_back;
+mod switch_command;
 
 pub use inspect::{Inspection, Located};
 pub use maintenance::is_stale;

@@ -8,13 +8,22 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::OwnedMutexGuard;
 
-use super::{context::Context, loose_files, object::RoutedObject, race::lock, table_index::TableIndex};
+use super::{
+    context::Context,
+    loose_files,
+    object::RoutedObject,
+    race::lock,
+    table_index::TableIndex,
+    tasks::copies::target::{Definition, refusal, write_definition},
+};
 use crate::{
+    copies::{self, Generation},
     error::{Error, ErrorKind, Result},
-    finding::Finding,
+    finding::{Code, Finding},
     hive::open_format,
     layout::Route,
     model::{S3Path, Table},
+    store::Precondition,
 };
 
 /// Creates the table, under the first free name of `named_by` if that is given. The sibling of a split has its
@@ -48,6 +57,9 @@ pub(super) async fn create(
         index.creating.push(root.clone());
     }
     let _creating = Creating { index, root: &root };
+    if let Some(refusal) = place_copies(cx, table).await? {
+        return Ok(Err(refusal));
+    }
     // This comes first, so that no crash can leave the new table under one that is still in use.
     if named_by.is_some() {
         loose_files::deprecate_tables_above(cx, index, &root).await?;
@@ -56,6 +68,29 @@ pub(super) async fn create(
     lock(index).add_written(table);
     cx.table_cache.forget_index(&table.id.database);
     Ok(Ok(()))
+}
+
+/// Lets the table be switched later, and gives one that starts as copies its first generation. Returns the
+/// finding if S3 or KMS refuses to store anything there.
+async fn place_copies(cx: &Context, table: &mut Table) -> Result<Option<Finding>> {
+    let Some(folder) = cx.config.copies.as_ref().filter(|_| open_format(table).is_none()) else {
+        return Ok(None);
+    };
+    copies::mark_automatic(table);
+    if !copies::reads_copies(table) {
+        return Ok(None);
+    }
+    if folder.below(&copies::root_of(table).unwrap_or_default()).is_some() {
+        let message = format!("The folder for copies, {folder}, lies inside the table's own.");
+        let fix = "Move the file into a folder of its own, or set `copies` to a folder outside the table.";
+        return Ok(Some(Finding::new(Code::TABLE_OVERLAP, message).with_fix(fix)));
+    }
+    let generation = Generation::new(folder, &table.id, cx.now());
+    copies::place(table, generation.folder());
+    match write_definition(cx, &generation, &Definition::new(table.clone()), Precondition::None, None).await {
+        Ok(()) => Ok(None),
+        Err(error) => refusal(error).map(Some),
+    }
 }
 
 /// Takes a root out of [`TableIndex::creating`], however the attempt ends.

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::memory::Reservation;
 use crate::{
+    copies::CopyStatus,
     error::{Error, ErrorKind},
     finding::{Code, Finding},
     format::{FileSchema, ReadHint},
     layout::{self, Named, PartitionRef, Route},
-    model::{Format, ObjectEvent, S3Path, Table},
+    model::{Format, ObjectEvent, S3Path, Table, TableId},
     report::{Checked, Outcome, Verdict},
 };
 
@@ -21,6 +22,8 @@ pub(super) struct Announced {
     pub event: ObjectEvent,
     /// Whether its partition is to be brought fully in step with the table.
     pub force_sync: bool,
+    /// Whether it had no rows to offer 15 minutes ago, and is now looked at again.
+    pub has_waited: bool,
 }
 
 /// An object whose key leads to a table.
@@ -47,9 +50,12 @@ pub(super) struct PlacedFile {
 
 /// An object's verdict. Every stage returns one of these, or the object itself, for each object that it takes.
 #[must_use]
+#[derive(Clone)]
 pub(super) struct Decided {
     pub position: usize,
     pub outcome: Outcome,
+    /// What the last stage needs to know about its table.
+    pub table: Option<(TableId, CopyStatus)>,
 }
 
 /// What one round of planning and committing did with a file.
@@ -74,6 +80,18 @@ pub(super) enum Again {
 }
 
 impl Announced {
+    pub fn new(position: usize, event: ObjectEvent) -> Self {
+        Self { position, event, force_sync: false, has_waited: false }
+    }
+
+    /// `cause` is the code that engines would have misread it for, unless its table has copies anyway.
+    pub fn queued(&self, cause: Option<Code>) -> Decided {
+        let reason = cause.map_or("its table is read from copies".to_owned(), |code| {
+            format!("it needs a clean copy ({code})")
+        });
+        self.decided(Verdict::Queued, Some(reason), Vec::new())
+    }
+
     pub fn registered(&self, checked: Option<Checked>, notes: Vec<Finding>) -> Decided {
         let mut decided = self.decided(Verdict::Registered, None, notes);
         decided.outcome.checked = checked;
@@ -106,7 +124,7 @@ impl Announced {
         let object = self.event.clone();
         let outcome =
             Outcome { object, verdict, reason, table: None, partition: Vec::new(), checked: None, findings };
-        Decided { position: self.position, outcome }
+        Decided { position: self.position, outcome, table: None }
     }
 }
 
@@ -147,7 +165,17 @@ impl Decided {
         let values = partition_ref.into_iter().flat_map(|partition_ref| partition_ref.values.iter().cloned());
         self.outcome.table = Some(table.id.clone());
         self.outcome.partition = keys.zip(values).collect();
+        self.table = Some((table.id.clone(), CopyStatus::of(table)));
         self
+    }
+
+    /// A later verdict on the same object, which stays in this table and partition unless it names its own.
+    pub fn replaced_by(self, mut later: Self) -> Self {
+        if later.table.is_none() {
+            (later.table, later.outcome.table, later.outcome.partition) =
+                (self.table, self.outcome.table, self.outcome.partition);
+        }
+        later
     }
 }
 

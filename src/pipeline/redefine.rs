@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use futures::TryStreamExt;
 
 use super::{
-    context::Context, maintenance::existing_table, race::retry_lost_races, table_files::TableFiles,
-    tasks::cascade,
+    context::Context, load::existing_table, race::retry_lost_races, table_files::TableFiles, tasks::cascade,
 };
 use crate::{
     catalog::partition_pages,
@@ -75,6 +74,13 @@ fn refusal(table: &Table, why: impl ToString) -> Error {
 }
 
 fn check_is_ours(table: &Table) -> Result<()> {
+    if crate::copies::reads_copies(table) {
+        let why = format!(
+            "it is read from copies; pin its types in `types`, or run `registrar switch {} originals --force` first",
+            table.id
+        );
+        return Err(refusal(table, why));
+    }
     if Owner::of(table) != Owner::Ours || open_format(table).is_some() {
         let why = "only a Hive table of ours can be redefined; `registrar adopt` makes a table ours";
         return Err(refusal(table, why));

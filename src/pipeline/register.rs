@@ -10,10 +10,10 @@ use super::{
     context::Context,
     create::create_table,
     deadline::OUT_OF_TIME,
-    join::join_table,
-    load::{Snapshots, TableSnapshot, is_unrelated, load, read_table},
+    join::{join_table, queued_for_copy},
+    load::{Snapshots, TableSnapshot, is_unrelated, load, read_table, with_copied_table},
     loose_files,
-    object::{Again, Decided, NOT_DATA, SampledFile, Step, after_error, objects_of, retry_all},
+    object::{Again, Decided, NOT_DATA, RoutedObject, SampledFile, Step, after_error, objects_of, retry_all},
     race::{MAX_ROUNDS, back_off},
     route::Group,
     sample_stream::{SampleStream, resample},
@@ -21,7 +21,12 @@ use super::{
     table_cache::CachedTable,
     tasks::open_table,
 };
-use crate::{error::Result, format::ReadHint, hive::open_format};
+use crate::{
+    copies::{CopyStatus, reads_copies},
+    error::Result,
+    format::ReadHint,
+    hive::open_format,
+};
 
 /// Takes new objects through the stages, and returns a verdict for each.
 pub(super) async fn register_group(cx: &Context, group: &Group) -> Vec<Decided> {
@@ -33,7 +38,7 @@ pub(super) async fn register_group(cx: &Context, group: &Group) -> Vec<Decided> 
     }
 
     // First round trip: load the table and its partitions, and fetch the samples meanwhile.
-    let mut samples = SampleStream::new(cx.sampler.clone(), cx.deadline, group);
+    let mut samples = SampleStream::new(cx, group);
     let loading = samples.fetch_during(load(cx, &group.likely_table, &group.objects, None));
     let snapshots = match cx.deadline.run(loading).await {
         Some(Ok(snapshots)) => snapshots,
@@ -41,16 +46,30 @@ pub(super) async fn register_group(cx: &Context, group: &Group) -> Vec<Decided> 
         None => return retry_all(&group.objects, OUT_OF_TIME),
     };
 
+    // A table that is read from copies needs no samples: the worker reads each file whole.
+    let copied = |object: &Arc<RoutedObject>| {
+        let snapshot = snapshots.get(&object.position).filter(|snapshot| reads_copies(&snapshot.table))?;
+        Some(queued_for_copy(snapshot, object))
+    };
+    if let Some(queued) = group.objects.iter().map(copied).collect() {
+        return queued;
+    }
+
     // Infer each file's schema, reading text the way that its table does.
     samples.infer_under(&snapshots, &group.objects);
 
     // Plan, and commit in a second round trip if something is new. One chunk is enough for most groups.
     let mut decided = Vec::with_capacity(group.objects.len());
+    let switching: Snapshots = snapshots
+        .iter()
+        .filter(|(_, it)| CopyStatus::of(&it.table).has_copies)
+        .map(|(position, it)| (*position, it.clone()))
+        .collect();
     let mut snapshots = Some(snapshots);
     while let Some(files) = samples.next_chunk().await {
         decided.extend(commit_with_retry(cx, &group.likely_table, snapshots.take(), files).await);
     }
-    decided.extend(samples.finish());
+    decided.extend(samples.finish().map(|verdict| with_copied_table(&switching, verdict)));
     decided
 }
 
@@ -167,7 +186,7 @@ async fn resample_where_asked(cx: &Context, steps: Vec<Step>) -> Vec<Step> {
     let (mut next, mut resampling) = (Vec::new(), Vec::new());
     for step in steps {
         match step {
-            Step::Again(file, Again::Resample(hint)) => resampling.push(resample(&cx.sampler, file, hint)),
+            Step::Again(file, Again::Resample(hint)) => resampling.push(resample(cx, file, hint)),
             step => next.push(step),
         }
     }

@@ -9,16 +9,21 @@ use super::{
     deadline::Deadline,
     driver,
     inspect::{self, Inspection, Located},
-    maintenance, messages, probe, redefine,
+    load::existing_table,
+    maintenance, messages,
+    object::Announced,
+    probe, redefine,
     services::Services,
+    switch_back, switch_command,
+    tasks::copies::begin,
 };
 use crate::{
-    config::{Config, Source},
+    config::{Config, ReadFrom, Source},
     error::Result,
     event::{Disposition, Message},
     layout::Route,
     model::{ObjectEvent, S3Path, Table, TableId},
-    report::{Change, Report},
+    report::{Change, CopyDrift, Report, SwitchPlan},
 };
 
 /// Registers objects in a catalog. It is cheap to clone, and clones share their caches and their memory pool.
@@ -34,6 +39,16 @@ impl Registrar {
     /// A registrar that also moves a partition to its files when its registered location is empty.
     pub fn repairing(&self) -> Self {
         Self(Context { is_repair: true, ..self.0.clone() })
+    }
+
+    /// A registrar for the worker function, which checks and copies whole files itself.
+    pub fn as_worker(&self) -> Self {
+        Self(Context { is_worker: true, ..self.0.clone() })
+    }
+
+    /// A registrar that judges text files by their samples, whatever their source's `check` says.
+    pub fn sampling(&self) -> Self {
+        Self(Context { only_samples: true, ..self.0.clone() })
     }
 
     /// A registrar with another [`Services::max_writer_lifetime`], which a function learns only from its deadline.
@@ -55,9 +70,16 @@ impl Registrar {
     /// Gives each object its verdict. What is unfinished at the deadline is `retry`.
     pub async fn process(&self, objects: Vec<ObjectEvent>, deadline: Option<Instant>) -> Report {
         let cx = self.context(deadline);
-        let outcomes =
-            driver::process(&cx, objects.into_iter().map(|object| (object, false)).collect()).await;
-        Report { outcomes, changes: cx.writer.take_changes(), ..Report::default() }
+        let outcomes = driver::process(
+            &cx,
+            objects
+                .into_iter()
+                .enumerate()
+                .map(|(position, object)| Announced::new(position, object))
+                .collect(),
+        )
+        .await;
+        driver::report(&cx, outcomes)
     }
 
     /// Processes an invocation's messages, queues what is held, and says what became of each message.
@@ -112,6 +134,46 @@ impl Registrar {
         let cx = self.context(None);
         maintenance::apply_type_overrides(&cx, id).await?;
         finish(&cx).await
+    }
+
+    /// What [`switch`](Self::switch) would take. It lists the table, and for a switch back reads every file.
+    pub async fn plan_switch(&self, id: &TableId, to: ReadFrom) -> Result<SwitchPlan> {
+        let cx = self.context(None);
+        match to {
+            ReadFrom::Originals => switch_back::plan_switch_back(&cx, id).await,
+            ReadFrom::Auto | ReadFrom::Copies => {
+                begin::measure(&cx, &existing_table(&cx, id).await?, None).await
+            }
+        }
+    }
+
+    /// Points a table of any size at clean copies, or at its originals again. `Invalid` says what is in the way;
+    /// `force` goes back even if queries would misread a file. With a worker's queue, a switch to copies is only
+    /// begun.
+    pub async fn switch(&self, id: &TableId, to: ReadFrom, force: bool) -> Result<Report> {
+        let cx = self.context(None);
+        match to {
+            ReadFrom::Originals => switch_back::switch_back(&cx, id, force).await?,
+            ReadFrom::Auto | ReadFrom::Copies => switch_command::switch_to_copies(&cx, id).await?,
+        }
+        driver::run_inline_tasks(&cx).await?;
+        Ok(driver::report(&cx, Vec::new()))
+    }
+
+    /// Compares a table's copies with its originals, and with `repair` mends them. The report has what was mended,
+    /// and the files that turned out to be held.
+    pub async fn audit_copies(&self, id: &TableId, repair: bool) -> Result<(Vec<CopyDrift>, Report)> {
+        let cx = self.context(None);
+        let drift = switch_command::audit_copies(&cx, id, repair).await?;
+        driver::run_inline_tasks(&cx).await?;
+        Ok((drift, driver::report(&cx, Vec::new())))
+    }
+
+    /// Deletes the copies of a table that has just been dropped, and drops its rejects table.
+    pub async fn delete_copies(&self, dropped: &Table) -> Result<Report> {
+        let cx = self.context(None);
+        switch_command::delete_copies(&cx, dropped).await?;
+        Ok(driver::report(&cx, Vec::new()))
     }
 
     fn context(&self, deadline: Option<Instant>) -> Context {

@@ -16,6 +16,7 @@ use crate::{
 };
 
 pub(super) const EMPTY_OBJECT: &str = "the object is empty";
+pub(super) const REMOVAL_IGNORED: &str = "removed, and on_delete is \"ignore\"";
 pub(super) const NOT_IN_A_PARTITION: &str = "removed, and not a file of any partition";
 
 /// Objects that need the same work on what is probably the same table.
@@ -29,6 +30,8 @@ pub(super) struct Group {
 pub(super) enum Job {
     Register,
     Remove,
+    /// The objects are empty, or removed under `on_delete = "ignore"`. Only their copies are affected.
+    DeleteCopies,
     /// The objects are part of an open table's log.
     Follow(OpenFormat),
 }
@@ -60,11 +63,15 @@ pub(super) fn route(
 fn job_for(config: &Config, announced: &Announced) -> Result<(Job, Route), Box<Decided>> {
     let is_empty = announced.event.size == Some(0);
     let verdict = match (layout::place(config, &announced.event.path), announced.event.change) {
-        (Placement::Data(_), ObjectChange::Created) if is_empty => announced.ignored(EMPTY_OBJECT),
+        (Placement::Data(route), ObjectChange::Created) if is_empty => match config.copies {
+            Some(_) => return Ok((Job::DeleteCopies, route)),
+            None => announced.ignored(EMPTY_OBJECT),
+        },
         (Placement::Data(route), ObjectChange::Created) => return Ok((Job::Register, route)),
         (Placement::Marker(format, route), ObjectChange::Created) => return Ok((Job::Follow(format), route)),
         (Placement::Data(route), ObjectChange::Removed) => match route.source.on_delete {
-            DeleteRule::Ignore => announced.ignored("removed, and on_delete is \"ignore\""),
+            DeleteRule::Ignore if config.copies.is_some() => return Ok((Job::DeleteCopies, route)),
+            DeleteRule::Ignore => announced.ignored(REMOVAL_IGNORED),
             _ => return Ok((Job::Remove, route)),
         },
         (_, ObjectChange::Removed) => announced.ignored(NOT_IN_A_PARTITION),

@@ -9,14 +9,16 @@ use tokio::{
 };
 
 use super::{
-    deadline::{Deadline, OUT_OF_TIME, until},
+    context::Context,
+    deadline::{OUT_OF_TIME, until},
     load::Snapshots,
     memory::{POOL_BYTES, Reservation, expected_schema_bytes, schema_bytes},
     object::{Decided, RoutedObject, SampledFile},
     route::{EMPTY_OBJECT, Group},
-    sampler::{Fetched, Request, Sampled, Sampler},
+    sampler::{Fetched, Request, Sampled, WholeCheck},
 };
 use crate::{
+    config::CheckMode,
     finding::Code,
     format::ReadHint,
     model::{Format, S3Path},
@@ -47,8 +49,9 @@ enum Progress {
 
 /// Objects go from `waiting` to `running` to `chunk`, or to `decided` if they have no content.
 pub(super) struct SampleStream {
-    sampler: Arc<Sampler>,
-    deadline: Deadline,
+    cx: Context,
+    /// A table that is read from copies is not expected to need samples.
+    fetches_early: bool,
     likely_format: Option<Format>,
     /// The largest so far.
     schema_bytes: Option<u64>,
@@ -66,11 +69,11 @@ pub(super) struct SampleStream {
 }
 
 impl SampleStream {
-    pub fn new(sampler: Arc<Sampler>, deadline: Deadline, group: &Group) -> Self {
+    pub fn new(cx: &Context, group: &Group) -> Self {
         let table = &group.likely_table;
         Self {
-            sampler,
-            deadline,
+            cx: cx.clone(),
+            fetches_early: !table.reads_copies,
             likely_format: table.format,
             schema_bytes: table.column_count.map(|columns| expected_schema_bytes(columns, table.format)),
             read_hints: None,
@@ -90,7 +93,7 @@ impl SampleStream {
         let mut load = pin!(load);
         let patience_ends = Instant::now() + MAX_TABLE_WAIT;
         loop {
-            let is_patient = Instant::now() < patience_ends;
+            let is_patient = self.fetches_early && Instant::now() < patience_ends;
             if is_patient {
                 self.start_more();
             } else {
@@ -130,7 +133,7 @@ impl SampleStream {
         while self.chunk_bytes < MAX_CHUNK_BYTES {
             self.start_more();
             let stragglers_end = (!self.chunk.is_empty()).then(|| Instant::now() + MAX_STRAGGLER_WAIT);
-            let end = stragglers_end.into_iter().chain(self.deadline.cutoff).min();
+            let end = stragglers_end.into_iter().chain(self.cx.deadline.cutoff).min();
             let Some(Some(joined)) = until(end, self.tasks.join_next_with_id()).await else { break };
             self.collect(joined);
         }
@@ -148,30 +151,32 @@ impl SampleStream {
 
     fn start_more(&mut self) {
         let schema_bytes = self.schema_bytes.unwrap_or(expected_schema_bytes(UNKNOWN_COLUMNS, None));
-        while !self.deadline.is_near()
+        while !self.cx.deadline.is_near()
             && self.chunk_bytes < MAX_CHUNK_BYTES
             && let Some(object) = self.waiting.front().cloned()
         {
-            let request = Request { likely_format: self.likely_format, ..request_for(&object) };
+            let request = Request { likely_format: self.likely_format, ..request_for(&self.cx, &object) };
             let bytes = (request.first_bytes() + schema_bytes).max(1);
             let in_progress = (self.running.len() + self.without_hint.len()) as u64;
             if in_progress >= (MAX_RUNNING_BYTES / bytes).clamp(1, MAX_RUNNING) {
                 return;
             }
-            let memory = match self.sampler.memory.try_reserve(bytes) {
+            let memory = match self.cx.sampler.memory.try_reserve(bytes) {
                 Some(memory) => memory,
                 // With nothing else to do, one object goes ahead and waits for its memory.
-                None if in_progress == 0 && self.chunk.is_empty() => self.sampler.memory.empty_reservation(),
+                None if in_progress == 0 && self.chunk.is_empty() => {
+                    self.cx.sampler.memory.empty_reservation()
+                }
                 None => return,
             };
             self.waiting.pop_front();
-            let sampler = self.sampler.clone();
+            let sampler = self.cx.sampler.clone();
             self.spawn(object, async move { sampler.fetch(request, memory).await });
         }
     }
 
     fn spawn(&mut self, object: Arc<RoutedObject>, fetch: impl Future<Output = Fetched> + Send + 'static) {
-        let sampler = self.sampler.clone();
+        let sampler = self.cx.sampler.clone();
         let hint =
             self.read_hints.as_ref().map(|hints| hints.get(&object.position).cloned().unwrap_or_default());
         let task = self.tasks.spawn(async move {
@@ -220,19 +225,22 @@ impl SampleStream {
 
 /// Samples a file again, the way that its table turned out to read it.
 pub(super) async fn resample(
-    sampler: &Sampler,
+    cx: &Context,
     file: SampledFile,
     hint: ReadHint,
 ) -> Result<SampledFile, Box<Decided>> {
     let SampledFile { object, force_sync, _memory, .. } = file;
     let hint = Arc::new(hint);
     let (sampled, memory) =
-        sampler.infer(sampler.fetch(request_for(&object), _memory).await, hint.clone()).await;
+        cx.sampler.infer(cx.sampler.fetch(request_for(cx, &object), _memory).await, hint.clone()).await;
     Ok(SampledFile { force_sync, ..sampled_file(object, sampled, memory, Some(hint))? })
 }
 
-fn request_for(object: &RoutedObject) -> Request {
-    Request::new(object.path(), object.event.size, &object.route.source)
+fn request_for(cx: &Context, object: &RoutedObject) -> Request {
+    let source = &object.route.source;
+    let checks_whole = cx.reads_whole_files() && !cx.only_samples && source.check == CheckMode::Whole;
+    let whole_check = checks_whole.then(|| WholeCheck { deadline: cx.deadline.for_whole_file() });
+    Request { whole_check, ..Request::new(object.path(), object.event.size, source) }
 }
 
 /// An object that has no content gets its verdict instead.

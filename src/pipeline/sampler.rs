@@ -6,9 +6,13 @@ use bytes::Bytes;
 use futures::future::{join_all, try_join_all};
 use tokio::sync::Semaphore;
 
-use super::memory::{MemoryPool, Reservation, schema_bytes};
+use super::{
+    memory::{MemoryPool, Reservation, schema_bytes},
+    original::{StoredOriginal, failed_call},
+};
 use crate::{
     config::Source,
+    convert,
     error::{Error, ErrorKind, Result},
     finding::{Code, Finding},
     format::{self, ByteRange, FileSchema, ReadHint, Reading, Sample},
@@ -20,14 +24,18 @@ use crate::{
 const MAX_REQUESTS: usize = 384;
 /// Each covers one more read of a growing sample, or one fresh start on an object that was replaced.
 const MAX_STEPS: usize = 32;
-/// Half of the runtime's blocking threads; the others are for host lookups and local files.
-const MAX_PARSERS: usize = 8;
+/// Together they leave some of the runtime's 16 blocking threads for host lookups and local files, which a reader
+/// of whole files waits for.
+const MAX_PARSERS: usize = 4;
+const MAX_WHOLE_FILE_READERS: usize = 8;
 
 pub(super) struct Sampler {
     store: Arc<dyn Store>,
     pub memory: MemoryPool,
     requests: Semaphore,
     parsers: Arc<Semaphore>,
+    /// Separate from the parsers, so that a sample never waits for a file of gigabytes.
+    whole_file_readers: Arc<Semaphore>,
 }
 
 pub(super) enum Sampled {
@@ -44,6 +52,13 @@ pub(super) struct Request {
     pub size: Option<u64>,
     pub source: Arc<Source>,
     pub likely_format: Option<Format>,
+    /// Given when text that the sample does not cover is to be read to its end.
+    pub whole_check: Option<WholeCheck>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct WholeCheck {
+    pub deadline: Option<std::time::Instant>,
 }
 
 /// The bytes read so far, all of one version of the object.
@@ -61,7 +76,13 @@ impl Sampler {
     pub fn new(store: Arc<dyn Store>) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let parsers = Arc::new(Semaphore::new(cores.min(MAX_PARSERS)));
-        Self { store, memory: MemoryPool::new(), requests: Semaphore::new(MAX_REQUESTS), parsers }
+        Self {
+            store,
+            memory: MemoryPool::new(),
+            requests: Semaphore::new(MAX_REQUESTS),
+            parsers,
+            whole_file_readers: Arc::new(Semaphore::new(cores.min(MAX_WHOLE_FILE_READERS))),
+        }
     }
 
     pub async fn sample(&self, request: Request, hint: Arc<ReadHint>) -> Sampled {
@@ -121,16 +142,21 @@ impl Sampler {
                 fetched.request.first_ranges()
             } else {
                 let (request, sample) = (fetched.request.clone(), std::mem::take(&mut fetched.sample));
-                let hint = hint.clone();
+                let own_hint = hint.clone();
                 let parse = move || {
-                    (format::read(request.path.file_name(), &sample, &request.source.reading, &hint), sample)
+                    (
+                        format::read(request.path.file_name(), &sample, &request.source.reading, &own_hint),
+                        sample,
+                    )
                 };
                 match self.parse(parse).await {
                     Ok((Reading::Need(ranges), sample)) => {
                         fetched.sample = sample;
                         ranges
                     }
-                    Ok((Reading::FileSchema(schema), _)) => return Ok(Sampled::Schema(schema)),
+                    Ok((Reading::FileSchema(schema), sample)) => {
+                        return self.check_rest(fetched, sample.size(), schema, hint).await;
+                    }
                     Ok((Reading::Empty, _)) => return Ok(Sampled::Empty),
                     Ok((Reading::Unreadable(finding), _)) | Err(finding) => {
                         return Ok(Sampled::Unreadable(finding));
@@ -147,18 +173,52 @@ impl Sampler {
         ))
     }
 
-    /// Runs a parser on a blocking thread, so that it cannot delay other objects' calls. Decoders are other
-    /// people's code, and one that panics costs only its own object.
+    /// Reads a text file to its end, if that was asked for and could change the verdict.
+    async fn check_rest(
+        &self,
+        fetched: &mut Fetched,
+        size: u64,
+        sampled: FileSchema,
+        hint: Arc<ReadHint>,
+    ) -> Result<Sampled> {
+        let Request { path, source, whole_check, .. } = fetched.request.clone();
+        let is_held =
+            sampled.findings.iter().any(|finding| finding.holds() && !source.accept.covers(finding.code));
+        let (Some(WholeCheck { deadline }), Some(etag), false) =
+            (whole_check, &fetched.etag, sampled.whole || is_held)
+        else {
+            return Ok(Sampled::Schema(sampled));
+        };
+        // The sample's bytes are gone, and this may take minutes.
+        fetched.memory.shrink_to(schema_bytes(&sampled.fields));
+        let original = StoredOriginal::new(self.store.clone(), &self.memory, &path, size, etag).await?;
+        let checked =
+            self.parse_whole(move || convert::check(original.input(deadline), &source.reading, &hint)).await;
+        match checked.unwrap_or_else(|panic| Err(panic.into())) {
+            Ok(Reading::FileSchema(schema)) => Ok(Sampled::Schema(schema)),
+            Ok(Reading::Empty | Reading::Need(_)) => Ok(Sampled::Schema(sampled)),
+            Ok(Reading::Unreadable(finding))
+            | Err(convert::Error::Held(finding) | convert::Error::OutOfTime(finding)) => {
+                Ok(Sampled::Unreadable(finding))
+            }
+            Err(convert::Error::Io(error)) => Err(failed_call(&path, error)),
+        }
+    }
+
+    /// Runs the parser of a sample.
     pub async fn parse<T: Send + 'static>(
         &self,
         parser: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Finding> {
-        let turn = self.parsers.clone().acquire_owned().await;
-        let parsed = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            parser()
-        });
-        parsed.await.map_err(|_| Finding::new(Code::CORRUPT_FILE, "A decoder failed on the file's bytes."))
+        run_blocking(&self.parsers, parser).await
+    }
+
+    /// Runs something that reads a whole file.
+    pub async fn parse_whole<T: Send + 'static>(
+        &self,
+        reader: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Finding> {
+        run_blocking(&self.whole_file_readers, reader).await
     }
 
     /// Hands the start of an object to `parser`; `None` if the object is not there.
@@ -207,7 +267,7 @@ impl Sampler {
 
 impl Request {
     pub fn new(path: &S3Path, size: Option<u64>, source: &Arc<Source>) -> Self {
-        Self { path: path.clone(), size, source: source.clone(), likely_format: None }
+        Self { path: path.clone(), size, source: source.clone(), likely_format: None, whole_check: None }
     }
 
     fn first_ranges(&self) -> Vec<ByteRange> {
@@ -228,4 +288,18 @@ impl Fetched {
 
 fn length(ranges: &[ByteRange], size: Option<u64>) -> u64 {
     ranges.iter().map(|range| range.length().min(size.unwrap_or(u64::MAX))).fold(0, u64::saturating_add)
+}
+
+/// Runs a parser on a blocking thread, so that it cannot delay other objects' calls. Decoders are other people's
+/// code, and one that panics costs only its own object.
+async fn run_blocking<T: Send + 'static>(
+    turns: &Arc<Semaphore>,
+    parser: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Finding> {
+    let turn = turns.clone().acquire_owned().await;
+    let parsed = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        parser()
+    });
+    parsed.await.map_err(|_| Finding::new(Code::CORRUPT_FILE, "A decoder failed on the file's bytes."))
 }

@@ -6,11 +6,12 @@ use tokio::time::Instant;
 
 use super::{
     race::lock,
-    services::{FollowUps, Services},
+    services::{FollowUps, Services, Worker},
 };
 use crate::{
     error::{Error, ErrorKind, Result},
     message::{FollowUp, OwnMessage},
+    model::ObjectEvent,
     queue::MAX_DELAY,
 };
 
@@ -35,6 +36,7 @@ pub(super) enum Scheduled {
 
 pub(super) struct Scheduler {
     follow_ups: FollowUps,
+    worker: Worker,
     max_writer_lifetime: Duration,
     inline: Mutex<Vec<(Instant, FollowUp)>>,
 }
@@ -43,6 +45,7 @@ impl Scheduler {
     pub fn new(services: &Services) -> Self {
         Self {
             follow_ups: services.follow_ups.clone(),
+            worker: services.worker.clone(),
             max_writer_lifetime: services.max_writer_lifetime,
             inline: Mutex::default(),
         }
@@ -85,8 +88,7 @@ impl Scheduler {
                 };
                 let bodies: Vec<_> = tasks.into_iter().map(body).collect();
                 match queue.send(&bodies, delay.min(MAX_DELAY)).await.into_iter().find_map(Result::err) {
-                    // No file is to blame for a queue's refusal, so none may be held for it.
-                    Some(error) => Err(Error { kind: ErrorKind::Transient, ..error }),
+                    Some(error) => Err(transient(error)),
                     None => Ok(Scheduled::Queued),
                 }
             }
@@ -98,6 +100,39 @@ impl Scheduler {
                 Ok(Scheduled::Inline)
             }
         }
+    }
+
+    pub fn has_worker_queue(&self) -> bool {
+        matches!(self.worker, Worker::Queue(_))
+    }
+
+    /// One message and one result for each object, because a worker takes one file at a time.
+    pub async fn send_objects_to_worker(&self, objects: &[ObjectEvent]) -> Vec<Result<()>> {
+        let messages = objects.iter().map(|object| OwnMessage::Objects { objects: vec![object.clone()] });
+        self.send_to_worker(messages.collect(), Duration::ZERO).await
+    }
+
+    /// One result for each task.
+    pub async fn send_tasks_to_worker(&self, tasks: Vec<FollowUp>, delay: Duration) -> Vec<Result<()>> {
+        self.send_to_worker(tasks.into_iter().map(OwnMessage::FollowUp).collect(), delay).await
+    }
+
+    pub async fn send_task_to_worker(&self, task: FollowUp, delay: Duration) -> Result<()> {
+        self.send_tasks_to_worker(vec![task], delay).await.into_iter().collect()
+    }
+
+    async fn send_to_worker(&self, messages: Vec<OwnMessage>, delay: Duration) -> Vec<Result<()>> {
+        let bodies: Vec<_> = messages.iter().map(OwnMessage::to_body).collect();
+        let results = match &self.worker {
+            _ if bodies.is_empty() => Vec::new(),
+            Worker::Queue(queue) => queue.send(&bodies, delay).await,
+            Worker::Inline | Worker::Absent => {
+                let error =
+                    Error::new(ErrorKind::Denied, "sqs:SendMessage", "the worker's queue", "there is none");
+                vec![Err(error); bodies.len()]
+            }
+        };
+        results.into_iter().map(|result| result.map_err(transient)).collect()
     }
 
     /// Has the driver run the task before this invocation returns, whether or not there is a queue.
@@ -120,4 +155,9 @@ impl Scheduler {
         }
         Some(task)
     }
+}
+
+/// No file is to blame for a queue's refusal, so none may be held for it.
+fn transient(error: Error) -> Error {
+    Error { kind: ErrorKind::Transient, ..error }
 }

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::{race::lock, table_index::SharedIndex};
 use crate::{
+    copies,
     hive::{SerDe, open_format},
     layout::Route,
     model::{Column, Format, S3Path, Table, TableId},
@@ -31,6 +32,7 @@ pub(super) struct CachedTable {
     pub column_count: Option<usize>,
     /// Whether it is an Iceberg, Delta or Hudi table.
     pub is_open: bool,
+    pub reads_copies: bool,
     expires: Option<Instant>,
 }
 
@@ -46,7 +48,16 @@ pub(super) struct TableCache {
 
 impl CachedTable {
     pub fn new(id: TableId, root: S3Path, keys: Vec<Column>) -> Self {
-        Self { id, root, keys, format: None, column_count: None, is_open: false, expires: None }
+        Self {
+            id,
+            root,
+            keys,
+            format: None,
+            column_count: None,
+            is_open: false,
+            reads_copies: false,
+            expires: None,
+        }
     }
 
     /// Whether the table has been read before, as opposed to guessed from a key.
@@ -80,6 +91,7 @@ impl TableCache {
             format: SerDe::of(&table.descriptor, &table.parameters).format(),
             column_count: Some(table.descriptor.columns.len()),
             is_open,
+            reads_copies: copies::reads_copies(table),
             expires: (is_outer && !is_open).then(|| Instant::now() + OUTER_TABLE_LIFETIME),
             ..CachedTable::new(table.id.clone(), root.clone(), table.partition_keys.clone())
         };

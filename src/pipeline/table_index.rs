@@ -13,6 +13,7 @@ use tokio::time::Instant;
 use super::race::lock;
 use crate::{
     catalog::{Catalog, table_pages},
+    copies::root_of,
     error::Result,
     finding::{Code, Finding},
     hive::open_format,
@@ -200,11 +201,6 @@ impl TableIndex {
             format!("The database already has {ours} tables of ours, and `max_tables` is {max_tables}.");
         Err(Finding::new(Code::TOO_MANY_TABLES, message))
     }
-}
-
-/// The folder whose files the table reads; a view has none.
-pub(super) fn root_of(table: &Table) -> Option<S3Path> {
-    table.descriptor.folder().filter(|_| !table.table_type.ends_with("VIEW"))
 }
 
 pub(super) fn is_split(table: &Table) -> bool {

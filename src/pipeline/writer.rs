@@ -101,7 +101,7 @@ impl CatalogWriter {
         }
     }
 
-    /// Pages of one cascade that follow each other are reported as one change.
+    /// Counts of the same kind that follow each other are reported as one change.
     pub fn record(&self, changes: impl IntoIterator<Item = Change>) {
         let mut all = lock(&self.changes);
         for change in changes {
@@ -110,6 +110,16 @@ impl CatalogWriter {
                     Some(Change::PartitionsCascaded { table, count }),
                     Change::PartitionsCascaded { table: next, count: more },
                 ) if *table == next => *count += more,
+                (
+                    Some(Change::CopiesWritten { table, files, rows, rejected }),
+                    Change::CopiesWritten { table: next, files: more_files, rows: more_rows, rejected: more },
+                ) if *table == next => {
+                    (*files, *rows, *rejected) = (*files + more_files, *rows + more_rows, *rejected + more)
+                }
+                (
+                    Some(Change::CopiesDeleted { table, files }),
+                    Change::CopiesDeleted { table: next, files: more },
+                ) if *table == next => *files += more,
                 (_, change) => all.push(change),
             }
         }

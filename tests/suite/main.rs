@@ -3,6 +3,7 @@
 mod binary_formats;
 mod commands;
 mod convert;
+mod copies;
 mod layouts;
 mod rules;
 mod services;

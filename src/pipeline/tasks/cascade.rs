@@ -7,6 +7,7 @@
 use std::time::Duration;
 
 use crate::{
+    copies,
     error::{ErrorKind, Result},
     message::{Cascade, FollowUp},
     model::{Partition, Table, TableId},
@@ -36,6 +37,7 @@ type Rewrite<'a> = &'a (dyn Fn(&PartitionSync, &Partition) -> Option<Partition> 
 
 /// Updates a table. With `cascade`, the same write sets the pending mark, and the caller calls [`start`] next.
 pub async fn update_table(cx: &Context, before: &Table, after: &mut Table, cascade: bool) -> Result<()> {
+    copies::carry_column_hash(before, after);
     if !cascade {
         return cx.writer.update_table(before, after).await;
     }
@@ -133,7 +135,12 @@ pub async fn sweep(
         // Read after the page, so that no partition is set back to a table that is older than it.
         let Some(table) = current_table().await? else { return Ok(Swept::Superseded) };
         let sync = PartitionSync::new(&table);
-        let rewritten = page.items.iter().filter_map(|partition| rewrite(&sync, partition)).collect();
+        let rewritten = page
+            .items
+            .iter()
+            .filter(|partition| !is_left_behind(cx, &table, partition))
+            .filter_map(|partition| rewrite(&sync, partition))
+            .collect();
         write_partitions(cx, table, rewritten).await?;
         cursor = page.next;
         if cursor.is_none() {
@@ -144,6 +151,13 @@ pub async fn sweep(
         }
     }
     Ok(Swept::Paused(cursor))
+}
+
+/// Whether the partition reads originals while its table reads copies, or the other way round. It is in another
+/// format than the table, and the switch will repoint it.
+fn is_left_behind(cx: &Context, table: &Table, partition: &Partition) -> bool {
+    let is_copy = partition.descriptor.folder().is_some_and(|folder| cx.config.is_copy(&folder));
+    (is_copy || copies::reads_copies(table)) && copies::repointed(table, partition).is_some()
 }
 
 /// Writes partitions that match `table`, and writes them again if the table changed meanwhile.
@@ -172,7 +186,11 @@ async fn write_partitions(cx: &Context, mut table: Table, mut partitions: Vec<Pa
             _ => break,
         }
         let sync = PartitionSync::new(&table);
-        partitions = partitions.iter().filter_map(|partition| sync.if_behind(partition)).collect();
+        partitions = partitions
+            .iter()
+            .filter(|partition| !is_left_behind(cx, &table, partition))
+            .filter_map(|partition| sync.if_behind(partition))
+            .collect();
     }
     cx.writer.record(
         count.filter(|&count| count > 0).map(|count| Change::PartitionsCascaded { table: table.id, count }),

@@ -9,16 +9,19 @@ use indexmap::IndexMap;
 
 use crate::{
     config::{ConflictRule, DeleteRule, Source},
+    copies::{originals_of, repointed},
     error::{ErrorKind, Result},
     hive::open_format,
     message::FollowUp,
-    model::{ObjectEvent, Partition, S3Path, Table, TableId},
+    model::{ObjectChange, ObjectEvent, Partition, S3Path, Table, TableId},
     pipeline::{
         context::Context,
-        load::{Snapshots, TableSnapshot, is_unrelated, load, read_partitions, read_table},
+        load::{
+            Snapshots, TableSnapshot, is_unrelated, load, read_partitions, read_table, with_copied_table,
+        },
         object::{Decided, RoutedObject, retry_all},
         probe::{Contents, contents},
-        route::{Group, NOT_IN_A_PARTITION},
+        route::{EMPTY_OBJECT, Group, NOT_IN_A_PARTITION, REMOVAL_IGNORED},
         scheduler::{Scheduled, Wait},
         table_cache::CachedTable,
         table_index::split_family,
@@ -58,7 +61,7 @@ pub async fn remove_group(cx: &Context, group: &Group) -> (Vec<Decided>, Vec<Arc
         {
             by_partition.entry(partition_ref).or_insert((snapshot, Vec::new())).1.push(object.clone());
         } else {
-            decided.push(object.ignored(NOT_IN_A_PARTITION));
+            decided.push(with_copied_table(&snapshots, object.ignored(NOT_IN_A_PARTITION)));
         }
     }
     for some in Vec::from_iter(by_partition).chunks(PARTITIONS_AT_ONCE) {
@@ -83,6 +86,20 @@ pub async fn remove_group(cx: &Context, group: &Group) -> (Vec<Decided>, Vec<Arc
     (decided, restored)
 }
 
+/// Objects that change nothing in the catalog. Their verdicts name the table if it has copies of them to delete.
+pub async fn find_copied_tables(cx: &Context, group: &Group) -> Vec<Decided> {
+    let verdict = |object: &Arc<RoutedObject>| match object.event.change {
+        ObjectChange::Created => object.ignored(EMPTY_OBJECT),
+        ObjectChange::Removed => object.ignored(REMOVAL_IGNORED),
+    };
+    match load(cx, &group.likely_table, &group.objects, None).await {
+        Ok(snapshots) => {
+            group.objects.iter().map(|object| with_copied_table(&snapshots, verdict(object))).collect()
+        }
+        Err(error) => retry_all(&group.objects, error),
+    }
+}
+
 async fn after_removal(
     cx: &Context,
     snapshot: &TableSnapshot,
@@ -91,7 +108,8 @@ async fn after_removal(
 ) -> Result<Removed> {
     let source = &objects[0].route.source;
     let registered = registered_partition(cx, snapshot, &objects[0]).await?;
-    let location = registered.as_ref().and_then(|(_, it)| it.descriptor.folder()).unwrap_or(location.clone());
+    let location =
+        registered.as_ref().and_then(|(table, it)| originals_of(table, it)).unwrap_or(location.clone());
     let found = contents(cx.store(), &location).await?;
     let is_listed = |object: &&Arc<RoutedObject>| found.files.iter().any(|file| file.path == *object.path());
     let mut restored: HashSet<_> = objects.iter().filter(is_listed).map(|it| it.path().clone()).collect();
@@ -118,7 +136,7 @@ async fn registered_partition<'s>(
 ) -> Result<Option<(Cow<'s, Table>, Partition)>> {
     let partition_in = |snapshot: &TableSnapshot| {
         let partition = snapshot.partition(object)?;
-        object.path().below(&partition.descriptor.folder()?).map(|_| partition.clone())
+        object.path().below(&originals_of(&snapshot.table, partition)?).map(|_| partition.clone())
     };
     if let Some(partition) = partition_in(snapshot) {
         return Ok(Some((Cow::Borrowed(&snapshot.table), partition)));
@@ -172,7 +190,7 @@ async fn mark_if_empty(
             Some(Err(error)) if error.kind == ErrorKind::NotFound => return Ok("the partition is gone"),
             written => written.transpose()?,
         };
-        let found = contents(cx.store(), &partition.descriptor.folder().unwrap_or_default()).await?;
+        let found = contents(cx.store(), &originals_of(table, partition).unwrap_or_default()).await?;
         if !found.is_empty {
             register_again(cx, found);
             return Ok(HAS_FILES);
@@ -205,15 +223,14 @@ fn empty_since(partition: &Partition) -> Option<u64> {
 /// Drops a partition that has kept its mark and stayed empty. However far an earlier attempt got, a location
 /// with files ends up registered.
 pub async fn drop_partition(cx: &Context, id: &TableId, marked: &Partition) -> Result<()> {
-    let (Some(table), Some(location)) = (cx.catalog().table(id).await?, marked.descriptor.folder()) else {
-        return Ok(());
-    };
+    let Some(table) = cx.catalog().table(id).await? else { return Ok(()) };
+    let Some(location) = originals_of(&table, marked) else { return Ok(()) };
     let (Some(source), None) = (cx.config.source_for(&location), open_format(&table)) else { return Ok(()) };
     let current =
         read_partitions(cx.catalog(), id, std::slice::from_ref(&marked.values)).await?.remove(&marked.values);
     let is_due = |current: &Partition| {
         empty_since(current).is_some_and(|since| Some(since) <= empty_since(marked))
-            && current.descriptor.location == marked.descriptor.location
+            && originals_of(&table, current).as_ref() == Some(&location)
             && source.on_delete == DeleteRule::Delete
             && Rules::of(&table, source).may_update_partitions
     };
@@ -235,7 +252,7 @@ pub async fn drop_partition(cx: &Context, id: &TableId, marked: &Partition) -> R
         return Ok(());
     }
     if let Some(dropped) = dropped {
-        let mut restored = PartitionSync::new(&table).mended(&dropped);
+        let mut restored = restored_partition(&table, &dropped);
         restored.parameters.remove(EMPTY_SINCE_KEY);
         match cx.writer.create_partitions(&table, &[restored], source.register_with).await.pop() {
             Some(Err(error)) if error.kind != ErrorKind::AlreadyExists => return Err(error),
@@ -244,6 +261,11 @@ pub async fn drop_partition(cx: &Context, id: &TableId, marked: &Partition) -> R
     }
     register_again(cx, found);
     Ok(())
+}
+
+/// The table may have been switched, or switched back, while the drop was waiting.
+fn restored_partition(table: &Table, dropped: &Partition) -> Partition {
+    repointed(table, dropped).unwrap_or_else(|| PartitionSync::new(table).mended(dropped))
 }
 
 /// Registering the files clears the mark, and restores whatever our own write may have undone for them.

@@ -15,7 +15,7 @@ use partition_registrar::{
     internals::format::ByteRange,
     model::{Partition, S3Path, Table, TableId},
     queue::{Queue, Received},
-    store::{Chunk, ListRequest, Listing, Store},
+    store::{Body, Chunk, ListRequest, Listing, ObjectHead, Store, WriteOptions},
 };
 use tokio::sync::Notify;
 
@@ -88,6 +88,28 @@ impl Store for Chaos<dyn Store> {
 
     async fn list(&self, prefix: &S3Path, request: ListRequest) -> Result<Listing> {
         self.0.call(self.1.list(prefix, request)).await
+    }
+
+    async fn head(&self, path: &S3Path) -> Result<Option<ObjectHead>> {
+        self.0.call(self.1.head(path)).await
+    }
+
+    async fn put(&self, path: &S3Path, body: Body, options: &WriteOptions) -> Result<String> {
+        self.0.call(self.1.put(path, body, options)).await
+    }
+
+    async fn copy(
+        &self,
+        from: &S3Path,
+        source: &ObjectHead,
+        to: &S3Path,
+        options: &WriteOptions,
+    ) -> Result<String> {
+        self.0.call(self.1.copy(from, source, to, options)).await
+    }
+
+    async fn delete(&self, path: &S3Path, if_match: Option<&str>) -> Result<()> {
+        self.0.call(self.1.delete(path, if_match)).await
     }
 }
 

@@ -1,6 +1,6 @@
 //! The rules for tables, schemas and removal, through the library on the embedded catalog.
 
-mod chaos;
+pub mod chaos;
 mod csv;
 mod data_sets;
 mod evolution;
@@ -9,7 +9,7 @@ mod findings_page;
 mod history;
 mod json;
 mod key_clash;
-mod lake;
+pub mod lake;
 mod new_tables;
 mod open_tables;
 mod orders;

@@ -1,0 +1,6 @@
+//! Tables that are read from clean copies: both functions, their queues, and what a query would see.
+
+mod deployment;
+mod history;
+mod switching;
+mod whole_files;
