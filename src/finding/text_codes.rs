@@ -67,6 +67,9 @@ super::code::codes! {
     ESCAPE_GUESSED = "escape-guessed", Note,
         "The rows do not prove whether their backslashes are escapes.",
         "Set `csv.escape = '\\'` if they are, or `csv.escape = \"\"` if they are text.";
+    SPACED_DELIMITER = "spaced-delimiter", Note,
+        "A space follows every delimiter, so the copy has the values without their leading spaces.",
+        "Nothing, unless the spaces belong to the values. Then put the values in quotes.";
     ROW_NAMES = "row-names", Note,
         "The header has no name for the first column, as in files from R's `write.table`.",
         "Nothing, if the column holds the rows' names. Otherwise name all the columns in `csv.columns`.";

@@ -158,7 +158,8 @@ impl TextFile {
 }
 
 /// Notes that are as true of a copy as of its original.
-const KEPT_NOTES: [Code; 4] = [Code::HEADER_GUESSED, Code::ESCAPE_GUESSED, Code::ROW_NAMES, Code::SHORT_ROWS];
+const KEPT_NOTES: [Code; 5] =
+    [Code::HEADER_GUESSED, Code::SPACED_DELIMITER, Code::ESCAPE_GUESSED, Code::ROW_NAMES, Code::SHORT_ROWS];
 
 fn left_out(&Skipped { code, first_line, count }: &Skipped) -> Finding {
     let what = match code {

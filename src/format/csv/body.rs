@@ -69,7 +69,8 @@ impl<'l> Body<'l> {
             return self.take_blank(row, line);
         }
         self.rows += 1;
-        if cells == self.header && width > 1 {
+        let is_name = |(cell, name): (&&[u8], &Vec<u8>)| cell.trim_ascii_start() == name.trim_ascii_start();
+        if width > 1 && cells.len() == self.header.len() && cells.iter().zip(self.header).all(is_name) {
             self.misfits += 1;
             self.findings.add(Code::REPEATED_HEADER, |code| lines::finding(code, line, "repeats the header"));
             return Judgement::Skipped(Code::REPEATED_HEADER);

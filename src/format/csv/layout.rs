@@ -40,6 +40,8 @@ pub struct CsvLayout {
     /// Empty when the columns have no names.
     pub(super) names: Vec<String>,
     width: usize,
+    /// Whether a space follows every delimiter, as in `1, Al, Oslo`. A copy leaves those spaces out.
+    pub(super) is_spaced: bool,
     pub(super) first_values: Vec<FirstValues>,
     /// What detection found.
     pub(super) findings: Vec<Finding>,
@@ -82,6 +84,7 @@ impl CsvLayout {
             header_quote: None,
             names: Vec::new(),
             width,
+            is_spaced: false,
             first_values: Vec::new(),
             findings: Vec::new(),
             documented: None,
@@ -243,6 +246,11 @@ impl CsvScanner<'_> {
                 emit_footer(code, &row, row_text, line, output);
                 continue;
             }
+            if layout.is_spaced && self.pass.is_for_copy() {
+                for cell in row.cells.iter_mut().filter(|cell| !layout.dialect.locate(cell, bytes).1) {
+                    *cell = cell.trim_ascii_start();
+                }
+            }
             if has_backslash {
                 self.seen.add_backslashes(&row, bytes, layout.dialect, line);
             }
@@ -379,6 +387,10 @@ impl CsvScanner<'_> {
         if let (true, Some(line)) = (is_in_doubt && seen.backslashes.may_be_escapes(), seen.first_backslash) {
             let predicate = "has a backslash that could be an escape, and was taken for text";
             findings.push(lines::finding(Code::ESCAPE_GUESSED, line, predicate));
+        }
+        if layout.is_spaced && self.pass.is_for_copy() {
+            let message = "A space follows every delimiter, and the copy has the values without it.";
+            findings.push(Finding::new(Code::SPACED_DELIMITER, message));
         }
         let fields = layout.fields(columns);
         findings.extend(layout.findings.iter().cloned());

@@ -134,10 +134,21 @@ fn detect(&Input { text, hint, .. }: &Input, options: &CsvOptions) -> Attempt {
         }
         _ => options.footer_lines,
     };
+    layout.is_spaced =
+        is_spaced(&survey.rows[top.first..], &head[comments.bytes..], survey.dialect.delimiter);
     let data = &survey.rows[top.first + usize::from(top.header)..];
     layout.first_values = numbers::first_values(data, *hint == ReadHint::Nothing);
     layout.findings = findings;
     scan_sample(layout, text).map(Some)
+}
+
+/// Whether a space follows every delimiter of these rows, which were split from `text`.
+fn is_spaced(rows: &[Row], text: &[u8], delimiter: u8) -> bool {
+    let has_spaces = |row: &Row| {
+        let spaced = text[row.offset..row.end].windows(2).filter(|pair| *pair == [delimiter, b' ']).count();
+        spaced + 1 >= row.extent()
+    };
+    delimiter != b' ' && rows.iter().filter(|row| row.extent() > 1).count() > 1 && rows.iter().all(has_spaces)
 }
 
 fn width(survey: &Survey, first: usize, header: Option<&Row>) -> usize {

@@ -159,11 +159,22 @@ impl LogScanner<'_> {
             self.findings.blank_line(line);
             return output.emit(line, text, RowKind::Skipped(Code::BLANK_LINES));
         }
-        values.clear();
-        let matches = match output.is_wanted() {
-            true => matcher.capture(text, &mut self.budget, values),
-            false => matcher.matches(text, &mut self.budget),
+        let mut try_line = |text: &'l str| {
+            values.clear();
+            match output.is_wanted() {
+                true => matcher.capture(text, &mut self.budget, values),
+                false => matcher.matches(text, &mut self.budget),
+            }
         };
+        let (mut matches, trimmed) = (try_line(text), text.trim_ascii_end());
+        if matches!(matches, Ok(false)) && trimmed.len() < text.len() {
+            matches = try_line(trimmed);
+            if matches!(matches, Ok(true)) {
+                let predicate =
+                    format!("ends in spaces, and therefore does not match the {classification} pattern");
+                self.findings.add(Code::UNMATCHED_LINE, |code| lines::finding(code, line, predicate));
+            }
+        }
         match matches {
             Ok(true) => {
                 self.matched += 1;
@@ -203,7 +214,10 @@ impl LogScanner<'_> {
                 None => break,
             };
             let record = &rest[..length];
-            self.take(record.trim_end_matches(['\r', '\n']), Some(self.lines + 1), &mut values, output);
+            // Blank lines after a message are no part of it.
+            let filled = record.trim_ascii_end().len();
+            let end = filled + lines::split_first(&record.as_bytes()[filled..]).0.len();
+            self.take(&record[..end], Some(self.lines + 1), &mut values, output);
             self.lines += lines::count_ends(record.as_bytes());
             rest = &rest[length..];
         }

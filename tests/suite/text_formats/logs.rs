@@ -154,7 +154,7 @@ fn a_time_and_a_message_are_not_cut_at_commas() {
     );
 
     let trace =
-        file("0", "2024-05-01T10:00:00.000Z failed, badly\n  at a\n  at b\n\n2024-05-01T10:00:01.000Z ok\n");
+        file("0", "2024-05-01T10:00:00.000Z failed, badly\n  at a\n  at b\n \n2024-05-01T10:00:01.000Z ok\n");
     assert_eq!(trace.codes(), "unmatched-line@2 blank-lines@4");
     assert_eq!(
         trace.copied().unwrap().1,

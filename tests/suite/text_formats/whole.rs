@@ -94,6 +94,11 @@ fn csv_gives_its_values_and_sets_the_rest_aside() {
         ("id,v\n1,a\n2,\"b\n3,c\n", "id:Integer v:Text ; 1|a ; !unbalanced-quote@3 2,\"b ; 3|c"),
         ("x   y    z\n1   2.5  3\n10  2.5  30\n", "x:Integer y:Fraction z:Integer ; 1|2.5|3 ; 10|2.5|30"),
         ("id,v,n\n1, \"a, b\" ,2\n", "id:Integer v:Text n:Integer ; 1|a, b|2"),
+        (
+            "id, v, n\n1, a, 2\nid, v, n\n2, \" b\",  3\n",
+            "id:Integer  v:Text  n:Integer ; 1|a|2 ; -repeated-header@3 ; 2| b|3",
+        ),
+        ("id,v\n1, a\n2, b\n", "id:Integer v:Text ; 1| a ; 2| b"),
         (" \n", "empty"),
     ];
     assert_all(&cases, |text| file("a.csv", text).copy());
@@ -174,6 +179,8 @@ fn log_lines_give_their_fields() {
         rows,
         ["1.2.3.4|-|al|10/Oct/2024:13:55:36 +0000|GET|/|1.1|∅|200|∅", "!unmatched-line@2 restarted"]
     );
+    let padded = file("access.log", text.replace("-\nrestarted", "5 "));
+    assert_eq!((padded.codes().as_str(), padded.copied().unwrap().0.rows), ("unmatched-line@1", 1));
     let grok =
         file("a.log", "a 1\nb 2\n").with("classifier = [{ name = 'g', grok = '%{WORD:w} %{INT:n:int}' }]");
     assert_eq!(grok.copy(), "w:string n:int ; a|1 ; b|2");
