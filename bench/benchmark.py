@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from inputs import Inputs
-from sections import commands, cost, events, inference, memory, scaling
+from sections import commands, converting, cost, events, inference, memory, scaling
 
 SECTIONS: dict[str, Callable[[Inputs], None]] = {
     "events": events.run,
@@ -16,6 +16,7 @@ SECTIONS: dict[str, Callable[[Inputs], None]] = {
     "memory": memory.run,
     "inference": inference.run,
     "commands": commands.run,
+    "converting": converting.run,
     "cost": cost.run,
 }
 

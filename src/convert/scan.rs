@@ -21,7 +21,7 @@ use crate::{
         reading::{BuiltIn, CsvOptions, ReadOptions},
     },
     finding::{Code, Finding, quoted},
-    format::{self, FileFormat, ReadHint, Reading, Scanned, codec},
+    format::{self, FileFormat, FileType, Kind, ReadHint, Reading, Scanned, codec},
     hive::SerDe,
     model::Table,
     schema::{MAX_FIELDS, Type},
@@ -142,14 +142,28 @@ impl Scanner<'_> {
             }
             notes.push(finding.clone().into_note());
         }
-        if file.rows + file.rejected == 0 {
-            return Ok(());
+        if file.rows == 0 {
+            let cause =
+                file.schema.findings.iter().find(|finding| finding.holds()).filter(|_| file.rejected > 0);
+            return cause.map_or(Ok(()), |cause| {
+                let message = format!("No row of the file can be read. {}", cause.message);
+                Err(Finding::new(Code::TOO_MANY_BAD_ROWS, message)
+                    .at_line(cause.line)
+                    .with_fix(&cause.fix)
+                    .into())
+            });
         }
         let read_again = || Ok(encoding::decoded(Content::open(input)?, encoding));
         let wanted = Wanted { dates: self.wants_dates, has_decimal_points: is_sheet };
         let conventions::Settled { fields, spellings, doubts } =
             conventions::settle(&file, wanted, read_again)?;
-        notes.extend(file.notes.iter().cloned().chain(doubts));
+        let is_still_text = |note: &&Finding| {
+            let is_its_field = |field: &&ScannedField| Some(&field.name) == note.column.as_ref();
+            let field = fields.iter().find(is_its_field).filter(|_| note.code == Code::NUMBERS_AS_TEXT);
+            field.is_some_and(|field| matches!(&field.ty, FileType::Text(values) if values.has(Kind::Text)))
+        };
+        notes.extend(file.notes.iter().chain(file.schema.findings.iter().filter(is_still_text)).cloned());
+        notes.extend(doubts);
         self.add(Rows::Text { file, encoding, spellings }, fields, notes, spool, member)
     }
 

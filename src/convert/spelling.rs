@@ -54,7 +54,9 @@ pub fn respell(cell: &str, convention: Convention, plain: &mut String) -> bool {
         (_, Some((time, true))) => write!(plain, "{time}").is_ok(),
         (_, Some((time, false))) => write!(plain, "{}", time.date()).is_ok(),
         (Kind::Blank | Kind::Boolean, None) => plain.write_str(cell).is_ok(),
-        (_, None) => matches!(cell, "Infinity" | "-Infinity") && plain.write_str(cell).is_ok(),
+        // pandas and R write `inf` and `Inf`.
+        (_, None) if matches!(cell, "inf" | "Inf" | "Infinity") => plain.write_str("Infinity").is_ok(),
+        (_, None) => matches!(cell, "-inf" | "-Inf" | "-Infinity") && plain.write_str("-Infinity").is_ok(),
     }
 }
 
@@ -64,7 +66,10 @@ fn number(cell: &str, convention: Convention, plain: &mut String) -> Option<()> 
         Convention::European => (',', '.'),
     };
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let unsigned = cell.strip_prefix(['-', '−']).inspect(|_| plain.push('-')).unwrap_or(cell);
+    // Accountants write `(3.25)` and `3.25-`. Without a mark or a separator, `(555)` may be an area code.
+    let accounted = cell.strip_suffix('-').or_else(|| cell.strip_prefix('(')?.strip_suffix(')'));
+    let negative = cell.strip_prefix(['-', '−']).or(accounted.filter(|digits| digits.contains(['.', ','])));
+    let unsigned = negative.inspect(|_| plain.push('-')).unwrap_or(cell);
     let (mantissa, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
     let (whole, fraction) = mantissa.split_once(mark).unwrap_or((mantissa, ""));
     if !is_digits(fraction) || (whole.is_empty() && fraction.is_empty()) {
@@ -114,6 +119,10 @@ mod tests {
             ("1.234.567.890", None, Some("1234567890")),
             ("192.168.100.200", None, None),
             ("1,2,3", None, None),
+            ("(1,234.50)", Some("-1234.50"), None),
+            ("3,25-", None, Some("-3.25")),
+            ("(555)", None, None),
+            ("-inf", Some("-Infinity"), Some("-Infinity")),
             ("12 kg", None, None),
             ("e5", None, None),
             (" NA", Some("NA"), Some("NA")),

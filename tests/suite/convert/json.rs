@@ -39,6 +39,12 @@ fn a_record_that_fails_half_way_leaves_nothing_behind() {
 }
 
 #[test]
+fn a_file_without_one_good_record_is_held_with_the_first_fault() {
+    let (copies, codes) = only("a.json", "{'id': 1}\n{'id': 2}\n");
+    assert!(codes == "too-many-bad-rows!" && copies.message().contains("Line 1"), "{:?}", copies.findings);
+}
+
+#[test]
 fn values_of_mixed_kinds_keep_their_json_text() {
     let (copies, _) = only("a.json", "{\"v\":{ \"a b\" : [1, \"\\\" x\"] }}\n{\"v\":1.50}\n{\"v\":\"s\"}\n");
     assert_eq!(copies.rows(), [r#""{"a b":[1,"\" x"]}""#, r#""1.50""#, r#""s""#]);

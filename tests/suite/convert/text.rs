@@ -49,7 +49,7 @@ fn quoted_values_come_out_whole() {
 #[test]
 fn a_total_goes_to_the_rejects_without_counting_as_a_bad_row() {
     let mut copies = Copies::with(|source| source.on_bad_rows = BadRowsRule::Hold);
-    let file = "item,qty\n1,10\n2,20\n3,35\nTotal,65\n";
+    let file = "item,qty\na,10\nb,20\nc,35\nTotal,65\n";
     assert_eq!(copies.add("a.csv", file), "total-row");
     assert_eq!((copies.rows().len(), copies.rejects()), (3, vec![r#"5 total-row "Total,65""#.to_owned()]));
 
@@ -67,6 +67,8 @@ fn a_number_is_typed_only_where_the_file_settles_its_meaning() {
         ("a;b\n1.234;2,5\n12;3\n", "a:bigint,b:double", "1234|2.5", ""),
         ("a;b\n1.234;2\n5.678;3\n", "a:double,b:bigint", "1.234|2", ""),
         ("a;b\n1,5;x\n2.5;y\n", "a:string,b:string", r#""1,5"|"x""#, "ambiguous-values"),
+        ("a,b\n(0.25),inf\n3,1.5\n", "a:double,b:double", "-0.25|inf", ""),
+        ("a,b\n5,x\n6,y\n12 kg,z\n", "a:string,b:string", r#""5"|"x""#, "numbers-as-text"),
         ("a;b\n 007;1,2,3\n 008;4,5\n", "a:string,b:string", r#"" 007"|"1,2,3""#, ""),
     ] {
         let (copies, codes) = only("a.csv", file);
