@@ -29,6 +29,6 @@ super::code::codes! {
         "An ORC decimal column states no precision or scale, so its values are rounded to six places.",
         "Set the column's type under `types`.";
     NO_ROW_TAG = "no-row-tag", Hold,
-        "The XML document has no element that can serve as a row.",
-        "Name the element that holds one row in a classifier's `xml_row_tag`.";
+        "The XML document has no elements, so nothing can serve as a row.",
+        "Write the document again with its rows, or remove it.";
 }

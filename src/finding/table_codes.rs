@@ -18,7 +18,7 @@ super::code::codes! {
         "Give every file of the table the same header and title lines. If the table guessed wrong, set `csv.header` and run `registrar backfill --redefine`.";
     OPERATION_COLUMN = "operation-column", Hold,
         "Some files start with DMS's I/U/D column and some do not, so the others shift by one.",
-        "Set `IncludeOpForFullLoad` on the DMS endpoint, and load the table again.";
+        "Set `IncludeOpForFullLoad` on the DMS endpoint, load the table again, and run `registrar backfill --redefine`.";
     DIALECT_CONFLICT = "dialect-conflict", Hold,
         "No one SerDe reads both this file and the others at its location.",
         "Write the file with the delimiter and quoting of the others, or put it in a partition of its own.";
@@ -54,7 +54,7 @@ super::code::codes! {
         "Move the file into a folder of its own, or give its prefix a source with `table`.";
     TOO_MANY_TABLES = "too-many-tables", Hold,
         "The database has reached `max_tables`.",
-        "If these folders are partitions of one table, give their prefix a source with `table`. Otherwise raise `max_tables`.";
+        "If these folders are partitions of one table, remove their tables with `registrar drop`, give their prefix a source with `table`, and run `registrar backfill`. Otherwise raise `max_tables`.";
     HUDI_TABLE = "hudi-table", Hold,
         "The file belongs to a Hudi table, which would return old row versions as plain partitions.",
         "Register the table with Hudi's own catalog sync, or exclude its prefix.";

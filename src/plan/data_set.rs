@@ -80,6 +80,10 @@ pub fn field_names(schema: &FileSchema) -> impl Iterator<Item = &str> {
 
 /// Whether a third of the file's fields are new to the table, and it lacks a third of the table's columns.
 pub fn diverges<'n>(update: &TableUpdate, field_names: impl IntoIterator<Item = &'n str>) -> bool {
+    let field_names: Vec<_> = field_names.into_iter().collect();
+    if field_names.iter().zip(&update.columns).all(|(name, column)| name.eq_ignore_ascii_case(&column.name)) {
+        return false;
+    }
     let is_key = |name: &String| update.table.partition_keys.iter().any(|key: &Column| key.name == *name);
     let in_file: HashSet<_> =
         field_names.into_iter().map(names::plain).filter(|name| !is_key(name)).collect();

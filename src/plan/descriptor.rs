@@ -294,7 +294,12 @@ fn blocked_by(mut cause: Finding, other: &S3Path) -> Finding {
             format!("The partition declares {column:?} as int, for files that store it with the null type.");
         cause = Finding::new(Code::NULL_TYPED_COLUMN, message)
             .in_column(column)
-            .contrasting("null", cause.found.as_deref().unwrap_or_default());
+            .contrasting("null", cause.found.as_deref().unwrap_or_default())
+            .with_fix(format!(
+                "Write {:?} again with an explicit schema, and any file like it in the partition, so that the column \
+                 keeps its type when it has no values.",
+                other.file_name()
+            ));
     }
     cause.message += &format!(" A descriptor for this file would misread {:?} beside it.", other.file_name());
     cause

@@ -24,6 +24,9 @@ pub fn rename_invented_keys<'n>(
     field_names: impl IntoIterator<Item = &'n str>,
 ) -> Vec<Column> {
     let mut keys = table.partition_keys.clone();
+    if !(0..keys.len()).any(|position| is_invented(table, file, position)) {
+        return keys;
+    }
     let fields: foldhash::HashSet<_> = field_names.into_iter().map(names::plain).collect();
     for (position, key) in keys.iter_mut().enumerate() {
         if fields.contains(&key.name) && is_invented(table, file, position) {

@@ -40,7 +40,7 @@ pub use self::descriptor::{CheckedChange, DescriptorChange};
 use crate::{
     config::Source,
     finding::Finding,
-    format::FileSchema,
+    format::{FileFormat, FileSchema},
     layout::PartitionRef,
     model::{Format, Partition, S3Path, Table, TableId},
 };
@@ -160,7 +160,11 @@ pub fn plan(catalog: &CatalogState, files: &[File]) -> Plan {
     let mut order: Vec<_> = files.iter().enumerate().collect();
     if catalog.subject.existing().is_none() {
         order.sort_by_cached_key(|(_, file)| {
-            file.content.map_or((true, true, usize::MAX), table_layout::first_file_rank)
+            let Ok(schema) = file.content else { return ((true, true, usize::MAX), true) };
+            // A table cannot become case-sensitive once it has read one key in two spellings.
+            let is_case_sensitive = matches!(schema.file_format, FileFormat::Json(_))
+                && compare::needs_exact_keys(&schema.fields);
+            (table_layout::first_file_rank(schema), !is_case_sensitive)
         });
     }
     let mut planner = planner::Planner::new(catalog, files);

@@ -365,7 +365,11 @@ impl<'a> Planner<'a> {
             ConflictRule::Split => Decision::Held(vec![
                 conflict.with_fix("Move the file to a partition of its own; `split` cannot divide one."),
             ]),
-            ConflictRule::Hold => Decision::Held(vec![conflict]),
+            ConflictRule::Hold if is_new_partition => Decision::Held(vec![conflict]),
+            ConflictRule::Hold if values.is_empty() => Decision::Held(vec![conflict.with_fix("Move the file out of the table.")]),
+            ConflictRule::Hold => Decision::Held(vec![conflict.with_fix(
+                "Move the file out of the table. Or set `on_conflict = \"split\"` and move it to a partition of its own.",
+            )]),
         }
     }
 

@@ -7,7 +7,7 @@ from itertools import product
 import pyarrow as pa
 import pytest
 
-from harness.writers import BINARY, FORMATS, TEXT, as_text, avro, delimited, having, json_lines, parquet
+from harness.writers import BINARY, FORMATS, TEXT, avro, delimited, having, json_lines, parquet
 
 BY_NAME = [kind for kind in FORMATS if kind != "csv"]
 EITHER_ORDER = pytest.mark.parametrize("order", [1, -1], ids=["forward", "backward"])
@@ -230,7 +230,7 @@ def test_each_partition_has_its_own_dialect(lake):
 def test_plain_partition_in_a_quoted_table(lake):
     rows = [{"id": 1, "v": "a,b"}, {"id": 2, "v": '5" pipe'}]
     arrive(lake, delimited(rows[:1]), b'id,v\n2,5" pipe\n')
-    lake.assert_rows(partitioned(*as_text(rows)))
+    lake.assert_rows(partitioned(*rows))
 
 
 @pytest.mark.parametrize("appended", [False, True], ids=["from-the-start", "appended"])

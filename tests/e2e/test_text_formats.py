@@ -148,7 +148,7 @@ def test_column_that_changes_late_in_a_large_file(lake, kind):
         pytest.param(f'{{"id":1,"v":{"9" * 25}}}', [{"id": 1, "v": "9" * 25}], id="long-integer"),
         pytest.param('{"id":1,"v":null,"e":[]}', [{"id": 1}], id="no-value-yet"),
         pytest.param('{"userId":1,"N":{"camelCase":2}}', [{"userid": 1, "n": {"camelcase": 2}}], id="capitals"),
-        pytest.param('{"id":1,"p":"x"}', [{"id": 1}], id="named-like-the-key"),
+        pytest.param('{"id":1,"p":"x"}', [{"id": 1, "p_2": "x"}], id="named-like-the-key"),
         pytest.param('\ufeff{"id":1}\r\n{"id":2}\r\n', [{"id": 1}, {"id": 2}], id="windows"),
         pytest.param('{"id":1,"v":"\\u00e9\\n\\"\\\\"}', [{"id": 1, "v": 'é\n"\\'}], id="escapes"),
     ],

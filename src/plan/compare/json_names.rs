@@ -205,6 +205,11 @@ fn visit_names<'f>(fields: &'f [Field], visit: &mut impl FnMut(&'f str)) {
     }
 }
 
+/// Whether a file needs a case-sensitive table.
+pub fn needs_exact_keys(file: &[FileField]) -> bool {
+    case_clash(file).is_some() || find_key(file, &|key| key.contains(DOTTED_CAPITAL_I)).is_some()
+}
+
 /// A key that differs only in case from another of the same object.
 fn case_clash(file: &[FileField]) -> Option<&str> {
     let mut seen = HashSet::default();

@@ -11,6 +11,7 @@ mod value;
 
 use std::collections::BTreeSet;
 
+pub use self::json_names::needs_exact_keys;
 use self::{by_name::compare_by_name, by_position::compare_by_position};
 pub(super) use self::{
     by_name::is_declarable,

@@ -172,9 +172,14 @@ fn compare_unsigned(walk: &mut Walk, declared: &Type, inferred_by_us: bool, bits
             quoted(&walk.path),
             bits - 1
         );
-        walk.report(
-            Finding::new(Code::UNSIGNED_OVERFLOW, message).contrasting(declared, format!("uint{bits}")),
-        );
+        let mut finding =
+            Finding::new(Code::UNSIGNED_OVERFLOW, message).contrasting(declared, format!("uint{bits}"));
+        if bits == 64 {
+            finding.fix = "No signed integer holds it. Write the column as decimal(20,0) in all of the table's files, and run \
+                           `registrar backfill --redefine`. In DMS, use a `change-data-type` rule."
+                .to_owned();
+        }
+        walk.report(finding);
     } else if bits == 64 {
         let message = format!("{} is uint64 and is declared {declared}.", quoted(&walk.path));
         walk.report(Finding::new(Code::UINT64_COLUMN, message));
@@ -250,7 +255,7 @@ fn conflict_fix(walk: &Walk, declared: &Type, inferred_by_us: bool, found: &str)
             "OpenCSVSerde cannot read dates: write the file without quotes".to_owned()
         }
         _ if declared.is_nested() => "Write the values as the other files do".to_owned(),
-        _ => format!("If the value is a mistake, correct it to {shown}"),
+        _ => "If the value is a mistake, correct it".to_owned(),
     };
     let target = match found_type {
         Some(ty @ (Type::BigInt | Type::Double | Type::Decimal { .. } | Type::Map(..))) => ty,
