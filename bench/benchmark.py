@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from inputs import Inputs
-from sections import commands, converting, cost, events, inference, memory, scaling
+from sections import commands, converting, cost, events, inference, memory, scaling, worker
 
 SECTIONS: dict[str, Callable[[Inputs], None]] = {
     "events": events.run,
@@ -18,6 +18,7 @@ SECTIONS: dict[str, Callable[[Inputs], None]] = {
     "commands": commands.run,
     "converting": converting.run,
     "cost": cost.run,
+    "worker": worker.run,
 }
 
 

@@ -10,7 +10,7 @@ from markdown_table import figure, ms, show
 from rig import Function, Invocation, started_rig
 
 # Dollars for a million.
-CALL_PRICES = {"s3:GetObject": 0.40, "s3:ListBucket": 5.00, "glue:": 1.00}
+CALL_PRICES = {"s3:GetObject": 0.40, "s3:ListBucket": 5.00, "s3:PutObject": 5.00, "glue:": 1.00}
 SQS_REQUESTS, INVOCATIONS, EVENTBRIDGE_EVENTS = 0.40, 0.20, 1.00
 # Dollars for one.
 GB_SECOND, LOG_GB = 0.0000166667, 0.50

@@ -1,6 +1,6 @@
 //! The function's peak memory on the batches that take the most.
 //!
-//! They take minutes in a debug build. `bench/run memory` runs them on the optimised function.
+//! They take minutes in a debug build, so they run only on request; docs/performance.md has the command.
 
 use std::time::Duration;
 
@@ -24,8 +24,9 @@ fn names(count: usize) -> Vec<String> {
 /// Delivers one batch to a new process, and then its follow-up work.
 async fn assert_fits(lake: &Lake, title: &str, bodies: &[String]) {
     let mut function = lake.function(&[]);
-    assert!(deliver(&mut function, bodies, TIMEOUT).await.is_empty());
+    let failed = deliver(&mut function, bodies, TIMEOUT).await;
     assert_eq!(lines(&function, "object").iter().find(|line| line["verdict"] != "registered"), None);
+    assert!(failed.is_empty());
     while lake.run_follow_ups(&mut function, TIMEOUT, TIMEOUT).await > 0 {}
     let peak = peak_mb(&function);
     println!("{title}: {peak} MB");
