@@ -997,11 +997,15 @@ Resources:
               ["PartitionRegistrar", "PartitionsCreated", "FunctionName", "${Registrar}"],
               ["PartitionRegistrar", "TablesCreated", "FunctionName", "${Registrar}"],
               ["PartitionRegistrar", "SchemaChanges", "FunctionName", "${Registrar}"],
-              ["PartitionRegistrar", "PartitionsSkipped", "FunctionName", "${Registrar}"]]}},
+              ["PartitionRegistrar", "PartitionsSkipped", "FunctionName", "${Registrar}"],
+              ["PartitionRegistrar", "PartitionsCreated", "FunctionName", "${Worker}", {"label": "PartitionsCreated by the worker"}],
+              ["PartitionRegistrar", "TablesCreated", "FunctionName", "${Worker}", {"label": "TablesCreated by the worker"}],
+              ["PartitionRegistrar", "SchemaChanges", "FunctionName", "${Worker}", {"label": "SchemaChanges by the worker"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "From landing to registered", "region": "${AWS::Region}", "metrics": [
               ["PartitionRegistrar", "LandingToRegisteredMs", "FunctionName", "${Registrar}", {"stat": "p50", "label": "p50"}],
-              ["PartitionRegistrar", "LandingToRegisteredMs", "FunctionName", "${Registrar}", {"stat": "p99", "label": "p99"}]]}},
+              ["PartitionRegistrar", "LandingToRegisteredMs", "FunctionName", "${Registrar}", {"stat": "p99", "label": "p99"}],
+              ["PartitionRegistrar", "LandingToRegisteredMs", "FunctionName", "${Worker}", {"stat": "p99", "label": "p99 to checked or copied", "yAxis": "right"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Messages waiting", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Queue.QueueName}", {"label": "events"}],
@@ -1017,10 +1021,10 @@ Resources:
               ["AWS/Lambda", "Duration", "FunctionName", "${Registrar}", {"stat": "p99", "yAxis": "right"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Checks and copies", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["PartitionRegistrar", "Registered", "FunctionName", "${Worker}"],
               ["PartitionRegistrar", "CopiesWritten", "FunctionName", "${Worker}"],
               ["PartitionRegistrar", "Held", "FunctionName", "${Worker}"],
               ["PartitionRegistrar", "Retried", "FunctionName", "${Worker}"],
-              ["PartitionRegistrar", "SchemaChanges", "FunctionName", "${Worker}"],
               ["PartitionRegistrar", "RowsRejected", "FunctionName", "${Worker}", {"yAxis": "right"}]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "The worker's queue", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [

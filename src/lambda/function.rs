@@ -30,7 +30,8 @@ const MAX_MARGIN: Duration = Duration::from_secs(5);
 
 pub(super) struct Function {
     registrar: Registrar,
-    /// In a dry run, what stands in for the catalog and for both queues.
+    is_worker: bool,
+    /// In a dry run, what stands in for the catalog and for the queues.
     dry_run: Option<(Arc<DryRun>, Arc<Memory>)>,
 }
 
@@ -86,7 +87,8 @@ impl Function {
             dry_run = Some((catalog, queue));
         }
         let registrar = Registrar::new(config, services);
-        Ok(Self { registrar: if settings.is_worker { registrar.as_worker() } else { registrar }, dry_run })
+        let registrar = if settings.is_worker { registrar.as_worker() } else { registrar };
+        Ok(Self { registrar, is_worker: settings.is_worker, dry_run })
     }
 
     /// `Err` fails the whole invocation.
@@ -115,7 +117,13 @@ impl Function {
         let mut log = ReportLog::new(&context.request_id, dry_run);
         report_lines::write(&mut log, &report, &invocation.messages, &dispositions);
         let now_ms = (self.registrar.services().clock)();
-        log.document(&metrics::document(&report, &context.env_config.function_name, now_ms, dry_run));
+        log.document(&metrics::document(
+            &report,
+            &context.env_config.function_name,
+            self.is_worker,
+            now_ms,
+            dry_run,
+        ));
         invocation.reply(&dispositions)
     }
 }

@@ -12,19 +12,41 @@ const LATENCY: &str = "LandingToRegisteredMs";
 /// The most values that one metric may have in one document.
 const MAX_VALUES: usize = 100;
 
-pub(super) fn document(report: &Report, function_name: &str, now_ms: u64, dry_run: bool) -> Value {
+/// CloudWatch charges for each metric of each function, so a function reports only those that it can affect.
+pub(super) fn document(
+    report: &Report,
+    function_name: &str,
+    is_worker: bool,
+    now_ms: u64,
+    dry_run: bool,
+) -> Value {
     let changes =
         |counted: fn(&Change) -> bool| report.changes.iter().filter(|change| counted(change)).count();
-    let counts = [
+    let others_held = report.other_files.iter().filter(|outcome| outcome.verdict == Verdict::Held).count();
+    let mut counts = vec![
         ("Registered", report.count(Verdict::Registered)),
-        ("Ignored", report.count(Verdict::Ignored)),
-        ("Held", report.count(Verdict::Held) + report.unreadable.len()),
+        ("Held", report.count(Verdict::Held) + others_held + report.unreadable.len()),
         ("Retried", report.count(Verdict::Retry)),
         ("TablesCreated", changes(|change| matches!(change, Change::TableCreated { .. }))),
         ("PartitionsCreated", changes(|change| matches!(change, Change::PartitionCreated { .. }))),
         ("SchemaChanges", changes(changes_columns)),
-        ("PartitionsSkipped", changes(|change| matches!(change, Change::PartitionSkipped { .. }))),
     ];
+    if is_worker {
+        let (mut copies, mut rejected_rows) = (0, 0);
+        for change in &report.changes {
+            if let Change::CopiesWritten { files, rejected, .. } = change {
+                copies += *files as usize;
+                rejected_rows += *rejected as usize;
+            }
+        }
+        counts.extend([("CopiesWritten", copies), ("RowsRejected", rejected_rows)]);
+    } else {
+        counts.extend([
+            ("Queued", report.count(Verdict::Queued)),
+            ("Ignored", report.count(Verdict::Ignored)),
+            ("PartitionsSkipped", changes(|change| matches!(change, Change::PartitionSkipped { .. }))),
+        ]);
+    }
     let mut document = json!({ "FunctionName": function_name });
     let mut declared = Vec::new();
     let mut add = |name: &str, unit: &str, value: Value| {
@@ -83,7 +105,7 @@ mod tests {
             findings: Vec::new(),
         };
         let report = Report { outcomes: (0..1_000).map(outcome).collect(), ..Report::default() };
-        let document = document(&report, "f", 1_000, false);
+        let document = document(&report, "f", false, 1_000, false);
         let latencies = document[LATENCY].as_array().unwrap();
         assert_eq!((latencies.len(), &latencies[0], &latencies[99]), (100, &json!(1), &json!(1_000)));
         assert_eq!(document["Registered"], 1_000);
@@ -91,9 +113,9 @@ mod tests {
 
     #[test]
     fn every_declared_metric_has_a_value() {
-        let document = document(&Report::default(), "f", 0, false);
+        let document = document(&Report::default(), "f", false, 0, false);
         let declared = document["_aws"]["CloudWatchMetrics"][0]["Metrics"].as_array().unwrap();
-        assert_eq!(declared.len(), 8);
+        assert_eq!(declared.len(), 9);
         assert!(declared.iter().all(|metric| document[metric["Name"].as_str().unwrap()] == 0));
     }
 }

@@ -30,10 +30,11 @@ struct ObjectLine<'a> {
 }
 
 pub fn write(log: &mut ReportLog, report: &Report, messages: &[Message], dispositions: &[Disposition]) {
-    for outcome in &report.outcomes {
+    for outcome in report.outcomes.iter().chain(&report.other_files) {
         let S3Path { bucket, key } = &outcome.object.path;
         let code = outcome.findings.first().map(|finding| finding.code);
-        let needs_attention = matches!(outcome.verdict, Verdict::Held | Verdict::Retry);
+        let needs_attention = matches!(outcome.verdict, Verdict::Held | Verdict::Retry)
+            || outcome.findings.iter().any(|finding| finding.code == Code::ROWS_REJECTED);
         let level = if needs_attention { Level::WARN } else { Level::INFO };
         log.line(level, "object", ObjectLine { bucket, key, code, outcome });
     }

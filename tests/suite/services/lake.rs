@@ -77,11 +77,16 @@ impl Lake {
     /// Lets time pass, delivers what is then due on the work queue, and returns how many messages that was.
     pub async fn run_follow_ups(&self, function: &mut Function, wait: Duration, timeout: Duration) -> usize {
         self.aws.advance(wait);
-        let due = self.aws.receive("work", 100, VISIBILITY);
-        due.iter().for_each(|message| self.aws.delete("work", &message.receipt));
-        let bodies: Vec<_> = due.into_iter().map(|message| message.body).collect();
+        let bodies = self.take("work");
         assert!(bodies.is_empty() || deliver(function, &bodies, timeout).await.is_empty());
         bodies.len()
+    }
+
+    /// Removes the messages that are due, and returns their bodies.
+    pub fn take(&self, queue: &str) -> Vec<String> {
+        let due = self.aws.receive(queue, 100, VISIBILITY);
+        due.iter().for_each(|message| self.aws.delete(queue, &message.receipt));
+        due.into_iter().map(|message| message.body).collect()
     }
 
     pub fn put(&self, key: &str, bytes: impl Into<Bytes>) -> ObjectEvent {

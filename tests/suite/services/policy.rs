@@ -1,4 +1,4 @@
-//! The template's policy against the calls that the function makes.
+//! The template's policy against the calls that both functions make.
 
 use std::collections::BTreeSet;
 
@@ -9,8 +9,8 @@ use super::{
     stand_in::lambda::{Function, notification},
 };
 
-/// What the role needs although the function never asks for it, and why.
-const USED_BY_OTHERS: [(&str, &[&str]); 5] = [
+/// What the role needs although the functions do not ask for it here, and why.
+const USED_BY_OTHERS: [(&str, &[&str]); 6] = [
     (
         "Glue may check a batch call against its single form",
         &["glue:GetPartition", "glue:CreatePartition", "glue:UpdatePartition", "glue:DeletePartition"],
@@ -26,8 +26,9 @@ const USED_BY_OTHERS: [(&str, &[&str]); 5] = [
     ),
     (
         "Athena runs a statement and stores its result as the caller",
-        &["glue:GetDatabase", "s3:GetBucketLocation", "s3:PutObject"],
+        &["glue:GetDatabase", "athena:GetDataCatalog", "s3:GetBucketLocation"],
     ),
+    ("Only the failed upload of a large copy is aborted", &["s3:AbortMultipartUpload"]),
 ];
 
 /// The actions that the role's policy allows.
@@ -45,40 +46,58 @@ fn granted() -> BTreeSet<String> {
     allowing.flat_map(|statement| action.captures_iter(statement)).map(|found| found[1].to_owned()).collect()
 }
 
-async fn deliver_with_follow_ups(lake: &Lake, function: &mut Function, mut bodies: Vec<String>) {
-    while !bodies.is_empty() {
-        assert!(deliver(function, &bodies, TIMEOUT).await.is_empty());
+/// Delivers the events, and then the work on both queues until there is none.
+async fn settle(lake: &Lake, [function, worker]: &mut [Function; 2], mut events: Vec<String>) {
+    let mut tasks = Vec::new();
+    while !events.is_empty() || !tasks.is_empty() {
+        assert!(deliver(function, &events, TIMEOUT).await.is_empty());
+        for task in tasks {
+            assert!(deliver(worker, &[task], TIMEOUT).await.is_empty());
+        }
         lake.aws.advance(3 * VISIBILITY);
-        let due = lake.aws.receive("work", 100, VISIBILITY);
-        due.iter().for_each(|message| lake.aws.delete("work", &message.receipt));
-        bodies = due.into_iter().map(|message| message.body).collect();
+        (events, tasks) = (lake.take("work"), lake.take("worker"));
     }
 }
 
 #[tokio::test]
-async fn the_policy_grants_what_the_function_does_and_little_else() {
+async fn the_policy_grants_what_the_functions_do_and_little_else() {
     let lake = Lake::new();
     let toml = format!(
-        "{THROUGH_ATHENA}[[source]]\nprefix = 's3://lake/u/'\non_delete = 'delete'\npartition_index = true"
+        "{THROUGH_ATHENA}[[source]]\nprefix = 's3://lake/u/'\non_delete = 'delete'\npartition_index = true\n\
+         [[source]]\nprefix = 's3://lake/v/'"
     );
-    let mut function = lake.function(&[("REGISTRAR_CONFIG_TOML", &toml)]);
+    let worker_url = lake.aws.create_queue("worker");
+    let mut functions = ["false", "true"].map(|is_worker| {
+        lake.function(&[
+            ("REGISTRAR_CONFIG_TOML", &toml),
+            ("REGISTRAR_COPIES", "s3://lake/_copies/"),
+            ("REGISTRAR_WORKER_QUEUE_URL", &worker_url),
+            ("REGISTRAR_WORKER", is_worker),
+        ])
+    });
     let first = vec![
         landed(&lake, "t/p=1/f.parquet", parquet(&["id"], 1)),
         landed(&lake, "u/p=1/f.json", "{\"n\":1}\n"),
+        landed(&lake, "v/p=1/f.json", "[{\"n\":1}]"),
     ];
-    deliver_with_follow_ups(&lake, &mut function, first).await;
+    settle(&lake, &mut functions, first).await;
     let second =
         vec![landed(&lake, "t/p=2/f.parquet", truncated()), landed(&lake, "u/p=2/f.json", "{\"n\":1.5}\n")];
-    deliver_with_follow_ups(&lake, &mut function, second).await;
-    lake.aws.remove("lake", "u/p=1/f.json");
-    let removal = vec![notification("ObjectRemoved:Delete", "lake", "u/p=1/f.json", None)];
-    deliver_with_follow_ups(&lake, &mut function, removal).await;
+    settle(&lake, &mut functions, second).await;
+    let removals = ["u/p=1/f.json", "v/p=1/f.json"].map(|key| {
+        lake.aws.remove("lake", key);
+        notification("ObjectRemoved:Delete", "lake", key, None)
+    });
+    settle(&lake, &mut functions, removals.into()).await;
     assert_eq!(
         (lake.locations("u"), lake.columns("u")),
         (vec!["s3://lake/u/p=2/".into()], vec!["n double".into()])
     );
 
-    let (used, granted) = (BTreeSet::from_iter(lake.aws.take_counts().into_keys()), granted());
+    let calls = lake.aws.take_calls();
+    let mut writes = calls.iter().filter(|call| matches!(&*call.action, "s3:PutObject" | "s3:DeleteObject"));
+    assert_eq!(writes.find(|call| !call.resource.starts_with("lake/_copies/")), None);
+    let (used, granted) = (BTreeSet::from_iter(calls.into_iter().map(|call| call.action)), granted());
     assert_eq!(used.difference(&granted).next(), None, "the policy lacks an action");
     let explained: BTreeSet<_> =
         USED_BY_OTHERS.iter().flat_map(|(_, actions)| actions.iter().copied()).collect();
