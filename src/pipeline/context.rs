@@ -7,7 +7,7 @@ use super::{
     deadline::Deadline,
     naming::Turns,
     race::lock,
-    sampler::Sampler,
+    sampler::{Sampler, WholeCheck},
     scheduler::Scheduler,
     services::{Services, Worker},
     table_cache::TableCache,
@@ -15,7 +15,12 @@ use super::{
     table_locks::{LastRefusal, TableLocks},
     writer::CatalogWriter,
 };
-use crate::{catalog::Catalog, config::Config, report::Outcome, store::Store};
+use crate::{
+    catalog::Catalog,
+    config::{CheckMode, Config, Source},
+    report::Outcome,
+    store::Store,
+};
 
 /// Holds the parts that do the work, and has no logic of its own. Clones share every part.
 #[derive(Clone)]
@@ -87,6 +92,19 @@ impl Context {
     /// Whether whole files are checked and copied here, and not handed over.
     pub fn reads_whole_files(&self) -> bool {
         self.is_worker || matches!(self.services.worker, Worker::Inline)
+    }
+
+    /// Whether anyone reads the text of this source that its samples leave out.
+    pub fn checks_whole(&self, source: &Source) -> bool {
+        source.check == CheckMode::Whole
+            && !self.only_samples
+            && !matches!(self.services.worker, Worker::Absent)
+    }
+
+    /// Given if that is done here.
+    pub fn whole_check(&self, source: &Source) -> Option<WholeCheck> {
+        let deadline = self.deadline.for_whole_file();
+        (self.checks_whole(source) && self.reads_whole_files()).then_some(WholeCheck { deadline })
     }
 
     pub fn report_other_file(&self, outcome: Outcome) {

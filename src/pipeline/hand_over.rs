@@ -1,6 +1,6 @@
 //! The last stage: what takes a whole file goes to the worker. The worker itself, and commands, do it here.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 use futures::{FutureExt, StreamExt, stream};
@@ -105,8 +105,12 @@ async fn send(cx: &Context, pending: Vec<Pending<'_>>) -> Vec<Decided> {
         pending.into_iter().partition(|pending| pending.work == Work::LookAgain);
     let events: Vec<_> = now.iter().map(|pending| pending.object.event.clone()).collect();
     let waiting: Vec<&Announced> = later.iter().map(|pending| &pending.object.announced).collect();
-    let sends =
-        async { tokio::join!(cx.scheduler.send_objects_to_worker(&events), look_again_later(cx, &waiting)) };
+    let sends = async {
+        tokio::join!(
+            cx.scheduler.send_objects_to_worker(&events, Duration::ZERO),
+            look_again_later(cx, &waiting)
+        )
+    };
     let results: Vec<_> = match cx.deadline.run(sends).await {
         Some((sent, delayed)) => {
             sent.into_iter().chain(delayed).map(|sent| sent.map_err(|error| error.to_string())).collect()

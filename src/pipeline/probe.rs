@@ -13,7 +13,7 @@ use crate::{
     error::{ErrorKind, Result},
     format::{FileSchema, ReadHint},
     layout,
-    model::{Partition, S3Path},
+    model::{ObjectEvent, Partition, S3Path},
     plan::{self, CatalogState, CheckedChange, DescriptorChange},
     store::{ListRequest, Listed, Store},
 };
@@ -88,9 +88,19 @@ async fn first_misread(
 ) -> Result<Option<S3Path>> {
     // Each schema is dropped as soon as it has been judged.
     let check = |request: Request| async move {
+        let request = Request { whole_check: cx.whole_check(&request.source), ..request };
         match cx.sampler.sample(request.clone(), hint.clone()).await {
             Sampled::Schema(schema) if change.would_misread(&schema, &request.source) => {
                 Ok(Some(request.path))
+            }
+            // A `5" pipe` past the sample was harmless until now. The worker looks for it once the change is written.
+            Sampled::Schema(schema)
+                if !schema.whole && cx.checks_whole(&request.source) && !cx.reads_whole_files() =>
+            {
+                let (object, delay) =
+                    (ObjectEvent::created(request.path, request.size), cx.services.max_writer_lifetime);
+                let sent = cx.scheduler.send_objects_to_worker(&[object], delay).await;
+                sent.into_iter().collect::<Result<()>>().map(|()| None)
             }
             Sampled::Failed(error) => Err(error),
             _ => Ok(None),

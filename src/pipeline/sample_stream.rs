@@ -15,10 +15,9 @@ use super::{
     memory::{POOL_BYTES, Reservation, expected_schema_bytes, schema_bytes},
     object::{Decided, RoutedObject, SampledFile},
     route::{EMPTY_OBJECT, Group},
-    sampler::{Fetched, Request, Sampled, WholeCheck},
+    sampler::{Fetched, Request, Sampled},
 };
 use crate::{
-    config::CheckMode,
     finding::Code,
     format::ReadHint,
     model::{Format, S3Path},
@@ -238,9 +237,7 @@ pub(super) async fn resample(
 
 fn request_for(cx: &Context, object: &RoutedObject) -> Request {
     let source = &object.route.source;
-    let checks_whole = cx.reads_whole_files() && !cx.only_samples && source.check == CheckMode::Whole;
-    let whole_check = checks_whole.then(|| WholeCheck { deadline: cx.deadline.for_whole_file() });
-    Request { whole_check, ..Request::new(object.path(), object.event.size, source) }
+    Request { whole_check: cx.whole_check(source), ..Request::new(object.path(), object.event.size, source) }
 }
 
 /// An object that has no content gets its verdict instead.

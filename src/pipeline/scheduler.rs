@@ -107,9 +107,9 @@ impl Scheduler {
     }
 
     /// One message and one result for each object, because a worker takes one file at a time.
-    pub async fn send_objects_to_worker(&self, objects: &[ObjectEvent]) -> Vec<Result<()>> {
+    pub async fn send_objects_to_worker(&self, objects: &[ObjectEvent], delay: Duration) -> Vec<Result<()>> {
         let messages = objects.iter().map(|object| OwnMessage::Objects { objects: vec![object.clone()] });
-        self.send_to_worker(messages.collect(), Duration::ZERO).await
+        self.send_to_worker(messages.collect(), delay).await
     }
 
     /// One result for each task.

@@ -57,6 +57,7 @@ def write_catalogs(folder: Path, aws: str) -> None:
         "hive": {
             "hive.metastore": "glue",
             "hive.recursive-directories": "true",
+            "hive.non-managed-table-writes-enabled": "true",
             "hive.table-statistics-enabled": "false",
         },
         "iceberg": {"iceberg.catalog.type": "glue"},

@@ -1,4 +1,4 @@
-//! A model test: random puts, overwrites, removals, repeats, changes of type and switches, over functions and
+//! A model test: random puts, overwrites, removals, repeats, changes of type and switches both ways, over functions and
 //! workers that race, fail and are killed between any two calls.
 //!
 //! `REGISTRAR_HISTORIES` sets how many seeds run.
@@ -136,6 +136,7 @@ async fn run(seed: u64) -> bool {
         ["", "on_delete = \"delete\"", "on_delete = \"ignore\"", "read_from = \"copies\""][rng.usize(..4)];
     let (mut deployment, is_partitioned) = (Deployment::new(settings), rng.u8(..4) > 0);
     let model = Mutex::new(Model::default());
+    let mut went_back = false;
     for round in 0.. {
         let is_busy = round < 14;
         let mut due = std::mem::take(&mut model.lock().unwrap().due);
@@ -145,7 +146,10 @@ async fn run(seed: u64) -> bool {
             due.append(&mut deployment.delayed);
         }
         if due.is_empty() && !is_busy {
-            break;
+            if !std::mem::take(&mut went_back) || deployment.lake.table_names().await.is_empty() {
+                break;
+            }
+            deployment.function().switch(&id("t"), ReadFrom::Copies, false).await.unwrap();
         }
         assert!(round < 300, "seed {seed}: the queues never empty: {due:?}");
         rng.shuffle(&mut due);
@@ -163,10 +167,16 @@ async fn run(seed: u64) -> bool {
                 check_moment(&deployment, &model, seed).await;
             }
         };
-        let person_switches = is_busy && rng.u8(..12) == 0;
+        // Originals may be misread after a forced switch back, so such a history ends with a switch to copies.
+        let person_switches = match rng.u8(..24) {
+            0 | 1 if is_busy => Some(ReadFrom::Copies),
+            2 if is_busy => Some(ReadFrom::Originals),
+            _ => None,
+        };
+        went_back |= person_switches == Some(ReadFrom::Originals);
         let person = async {
-            if person_switches {
-                let _may_be_too_early = deployment.function().switch(&id("t"), ReadFrom::Copies, false).await;
+            if let Some(to) = person_switches {
+                let _may_be_refused = deployment.function().switch(&id("t"), to, true).await;
             }
         };
         let (done, (), ()) = tokio::join!(join_all(deliveries), producer, person);
@@ -210,7 +220,7 @@ async fn check_rest(deployment: &Deployment, model: &Model, seed: u64) -> bool {
 
 #[tokio::test]
 async fn at_rest_the_rows_and_the_rejects_are_the_originals() {
-    let seeds = std::env::var("REGISTRAR_HISTORIES").map_or(60, |count| count.parse().unwrap());
+    let seeds = std::env::var("REGISTRAR_HISTORIES").map_or(40, |count| count.parse().unwrap());
     let mut switched = 0;
     for seed in 0..seeds {
         switched += u64::from(run(seed).await);

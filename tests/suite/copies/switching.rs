@@ -19,7 +19,7 @@ use crate::rules::lake::{id, path};
 const CLEAN: &str = "id,amount\n1,10\n2,20\n";
 /// Engines would read its amounts as ids.
 const MOVED: &str = "amount,id\n30,3\n";
-const JUNK: &[u8] = b"\x00\x01\x02 upstream error";
+const JUNK: &[u8] = b"PAR1\x15\x04\x15 cut short";
 
 async fn in_place(settings: &str) -> Deployment {
     let mut deployment = Deployment::new(settings);

@@ -10,7 +10,7 @@ use super::deployment::{COPIES, Deployment, config};
 /// Two megabytes of whole numbers, with this row far from the start, the middle and the end.
 fn long_file(middle: &str) -> String {
     let rows = |from, count| (from..from + count).map(|id| format!("{id},2,abcd\n")).collect::<String>();
-    format!("id,amount,code\n{}{middle}\n{}", rows(1, 50_000), rows(100_000, 110_000))
+    format!("id,amount,code\n{}{middle}\n{}", rows(1, 89_000), rows(100_000, 71_000))
 }
 
 #[tokio::test]
@@ -65,4 +65,15 @@ async fn a_function_with_no_worker_only_samples_and_holds() {
     let verdicts: Vec<_> = report.outcomes.iter().map(|outcome| (outcome.verdict, outcome.checked)).collect();
     assert_eq!(verdicts, [(Verdict::Registered, Some(Checked::Sample)), (Verdict::Held, None)]);
     assert_eq!((deployment.copies(), deployment.work.bodies()), (Vec::new(), Vec::new()));
+}
+
+#[tokio::test]
+async fn a_quote_past_the_sample_is_found_when_its_partition_takes_another_serde() {
+    let mut deployment = Deployment::new("");
+    deployment.land("t/p=1/a.csv", long_file("90000,2,5\" pipe")).await;
+    assert!(!deployment.reads_copies("t").await);
+    deployment.land("t/p=1/b.csv", "id,amount,code\n0,1,\"Doe, J\"\n").await;
+    deployment.wait().await;
+    let rows = deployment.rows("t").await;
+    assert!(rows.contains(&"90000,2,5\" pipe".to_owned()) && rows.contains(&"0,1,Doe, J".to_owned()));
 }

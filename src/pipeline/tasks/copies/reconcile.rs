@@ -395,7 +395,11 @@ pub async fn copy_earlier_files(
         let mut objects: Vec<_> = earlier.collect();
         if cx.scheduler.has_worker_queue() {
             objects.retain(|object| object.path != *own);
-            cx.scheduler.send_objects_to_worker(&objects).await.into_iter().collect::<Result<()>>()?;
+            cx.scheduler
+                .send_objects_to_worker(&objects, Duration::ZERO)
+                .await
+                .into_iter()
+                .collect::<Result<()>>()?;
         } else if objects.iter().any(|object| object.path != *own) {
             // With its own path in it, the task is the same for every file of the partition, and runs once.
             cx.scheduler.run_inline(FollowUp::Recheck { objects }, Duration::ZERO);
