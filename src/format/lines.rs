@@ -29,7 +29,16 @@ pub fn each(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+#[inline]
 pub fn count_ends(text: &[u8]) -> u64 {
+    // Scanners ask this of every record and of the gap after it, which nearly always have none and one.
+    let text = match text {
+        [b'\n'] => return 1,
+        _ => &text[memchr2(b'\n', b'\r', text).unwrap_or(text.len())..],
+    };
+    if text.is_empty() {
+        return 0;
+    }
     let lone_returns = memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
     (memchr_iter(b'\n', text).count() + lone_returns.count()) as u64
 }

@@ -7,8 +7,9 @@ use super::{
 use crate::{
     finding::{Code, Finding, quoted},
     format::{
-        Values,
+        Example, Values,
         lines::{self, Findings},
+        scalar,
         scanner::Pass,
     },
 };
@@ -179,7 +180,7 @@ impl<'l> Body<'l> {
         for (index, (column, short)) in
             self.columns.iter_mut().zip(std::mem::take(&mut self.short_rows)).enumerate()
         {
-            let Some(moved) = short.examples.iter().find(|example| is_foreign(example.kind, column)) else {
+            let Some(moved) = short.examples.iter().find(|example| has_moved(example, column)) else {
                 column.merge(short);
                 continue;
             };
@@ -198,6 +199,12 @@ impl<'l> Body<'l> {
             self.findings.0.retain(|finding| finding.code != Code::SHORT_ROWS);
         }
     }
+}
+
+/// Spaces around a number make it text, but show nothing about its column.
+fn has_moved(example: &Example, column: &Values) -> bool {
+    is_foreign(example.kind, column)
+        && is_foreign(scalar::classify(example.value.trim().as_bytes()).kind, column)
 }
 
 #[inline]

@@ -99,6 +99,7 @@ fn csv_gives_its_values_and_sets_the_rest_aside() {
             "id:Integer  v:Text  n:Integer ; 1|a|2 ; -repeated-header@3 ; 2| b|3",
         ),
         ("id,v\n1, a\n2, b\n", "id:Integer v:Text ; 1| a ; 2| b"),
+        ("id,x,n\n1,2,3\n2,4 \n3,5,6\n", "id:Integer x:Integer+Text n:Integer ; 1|2|3 ; 2|4  ; 3|5|6"),
         (" \n", "empty"),
     ];
     assert_all(&cases, |text| file("a.csv", text).copy());
