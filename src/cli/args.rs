@@ -1,11 +1,11 @@
 use std::{fmt, num::NonZeroUsize, path::PathBuf, str::FromStr};
 
-use clap::{Args, Parser, Subcommand, builder::FalseyValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum, builder::FalseyValueParser};
 
 use crate::model::S3Path;
 
 const EXIT_CODES: &str =
-    "Exit codes: 0 clean, 1 something was held or has drifted, 2 the command could not run.";
+    "Exit codes: 0 clean, 1 something was held or rejected or has drifted, 2 the command could not run.";
 
 /// Registers S3 objects as AWS Glue partitions, without a crawler.
 #[derive(Debug, Parser)]
@@ -53,6 +53,9 @@ pub struct Common {
     /// The function's work queue; it takes over follow-up work
     #[arg(long, global = true, env = "REGISTRAR_QUEUE_URL", value_name = "URL", help_heading = "AWS")]
     pub queue_url: Option<String>,
+    /// The worker's queue; it takes over whole-file checks, copies and switches
+    #[arg(long, global = true, env = "REGISTRAR_WORKER_QUEUE_URL", value_name = "URL", help_heading = "AWS")]
+    pub worker_queue_url: Option<String>,
     /// The held queue
     #[arg(long, global = true, env = "REGISTRAR_HELD_QUEUE_URL", value_name = "URL", help_heading = "AWS")]
     pub held_queue_url: Option<String>,
@@ -65,6 +68,15 @@ pub struct Common {
         help_heading = "AWS"
     )]
     pub dead_letter_queue_url: Option<String>,
+    /// The worker's dead-letter queue
+    #[arg(
+        long,
+        global = true,
+        env = "REGISTRAR_WORKER_DEAD_LETTER_QUEUE_URL",
+        value_name = "URL",
+        help_heading = "AWS"
+    )]
+    pub worker_dead_letter_queue_url: Option<String>,
 }
 
 impl Common {
@@ -75,6 +87,8 @@ impl Common {
             &mut self.database,
             &mut self.copies,
             &mut self.queue_url,
+            &mut self.worker_queue_url,
+            &mut self.worker_dead_letter_queue_url,
             &mut self.held_queue_url,
             &mut self.dead_letter_queue_url,
         ] {
@@ -98,8 +112,10 @@ impl Common {
 pub enum Command {
     /// Do what the Lambda would do with these events
     Invoke(Invoke),
-    /// Print the format, columns and findings of one file
+    /// Print the format, columns, findings and first rows of one file
     Inspect(Inspect),
+    /// Write a clean Parquet copy of one local file
+    Convert(Convert),
     /// Say which source, table, partition and location a key maps to, and why
     Explain(Explain),
     /// Print tables and their partitions
@@ -115,6 +131,8 @@ pub enum Command {
     ImportCrawler(ImportCrawler),
     /// Make an existing table ours, so that its schema evolves
     Adopt(Adopt),
+    /// Make a table read clean copies, or its original files again
+    Switch(Switch),
     /// Remove a table of ours from the catalog; its files stay
     Drop(DropTable),
     /// Check the configuration, then each source's bucket, events and permissions
@@ -134,7 +152,27 @@ pub struct Invoke {
 pub struct Inspect {
     #[arg(value_name = "FILE|s3://…")]
     pub file: Target,
-    /// Check the file against this table: NAME or DATABASE.NAME
+    #[command(flatten)]
+    pub settings: FileSettings,
+    /// How many of a local file's first rows to show
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    pub rows: usize,
+}
+
+#[derive(Debug, Args)]
+pub struct Convert {
+    /// CSV, JSON, XML, a log, a workbook, a zip of these, or Parquet
+    pub file: PathBuf,
+    /// The file to write; rejected rows go beside it, to OUT.rejects.parquet
+    #[arg(value_name = "OUT.parquet")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub settings: FileSettings,
+}
+
+#[derive(Debug, Args)]
+pub struct FileSettings {
+    /// Read the file as part of this table: NAME or DATABASE.NAME
     #[arg(long)]
     pub table: Option<String>,
     /// Read the file under the settings of the source at this prefix
@@ -173,6 +211,9 @@ pub struct ScopeArgs {
     /// Check only N files of each partition, the first and the last [default: every file]
     #[arg(long, value_name = "N")]
     pub per_partition: Option<NonZeroUsize>,
+    /// Read text files to their end [default: a sample]
+    #[arg(long)]
+    pub whole: bool,
     /// Also read Intelligent-Tiering objects older than 30 days in registered partitions, which moves them back
     /// to the frequent tier, and try those in Glacier
     #[arg(long)]
@@ -254,6 +295,22 @@ pub struct Adopt {
     /// Give the table back
     #[arg(long)]
     pub release: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Switch {
+    /// NAME or DATABASE.NAME
+    pub table: String,
+    pub to: Destination,
+    /// Go back to the originals even though queries would misread some
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Destination {
+    Copies,
+    Originals,
 }
 
 #[derive(Debug, Args)]

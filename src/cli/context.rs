@@ -20,7 +20,7 @@ use crate::{
     config::{Config, ConfigError},
     connect::{self, QueueUrls},
     model::{S3Path, Table, TableId},
-    ops,
+    ops::{self, Conversions},
     pipeline::{Registrar, Services},
     queue::{Queue, Sqs},
     store::{Folder, S3, Store, read_text},
@@ -44,6 +44,8 @@ pub struct Context {
     pub config: Config,
     /// Whether the options or the configuration named a database.
     pub has_database: bool,
+    /// `--whole`, of the commands that have it.
+    pub whole: bool,
     /// Both are absent against AWS.
     lake: Option<LocalLake>,
     pub catalog_file: Option<PathBuf>,
@@ -91,7 +93,7 @@ impl Context {
             Some(file) => config.with_default_copies(&local::default_copies(file).to_string())?,
             None => config,
         };
-        Ok(Self { options, config, has_database, lake, catalog_file, sdk })
+        Ok(Self { options, config, has_database, whole: false, lake, catalog_file, sdk })
     }
 
     pub fn is_local(&self) -> bool {
@@ -146,14 +148,20 @@ impl Context {
         }
     }
 
+    /// A dry run converts files only where that is cheap, or was asked for with `--whole`.
+    pub fn conversions(&self) -> Conversions {
+        if self.is_local() || self.whole { Conversions::Tried } else { Conversions::Named }
+    }
+
     pub async fn registrar(&self, access: Access) -> Result<Registrar> {
         let mut services = Services::new(self.store().await?, self.catalog(access).await?);
         if access == Access::Write && self.options.dry_run {
-            return Ok(ops::dry_run(&Registrar::new(self.config.clone(), services)));
+            return Ok(ops::dry_run(&Registrar::new(self.config.clone(), services), self.conversions()));
         }
         if access == Access::Write && !self.is_local() {
             let (work, held) = (self.options.queue_url.clone(), self.options.held_queue_url.clone());
-            services = connect::aws(self.sdk().await, &self.config, &QueueUrls { work, held, worker: None });
+            let worker = self.options.worker_queue_url.clone();
+            services = connect::aws(self.sdk().await, &self.config, &QueueUrls { work, held, worker });
             services.max_writer_lifetime = MAX_WRITER_LIFETIME;
         }
         Ok(Registrar::new(self.config.clone(), services))

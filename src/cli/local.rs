@@ -50,12 +50,6 @@ impl LocalLake {
         Ok(Self::Bucket(table.and_then(Path::parent).unwrap_or(&path).to_owned()))
     }
 
-    /// The folder that holds a file, as a bucket.
-    pub fn holding(file: &Path) -> Result<Self> {
-        let file = resolve(file)?;
-        Ok(Self::Bucket(file.parent().unwrap_or(&file).to_owned()))
-    }
-
     pub fn dir(&self) -> &Path {
         let (Self::Lake(dir) | Self::Bucket(dir)) = self;
         dir

@@ -8,8 +8,8 @@ mod state;
 
 pub use generation::{Generation, originals_in, originals_of, repointed};
 pub use policy::{
-    CopyStatus, Work, advice, calls_for_a_copy, may_switch_unasked, starts_as_copies, structural_obstacle,
-    work_for,
+    CopyStatus, Work, advice, calls_for_a_copy, is_better_copied, may_switch_unasked, starts_as_copies,
+    structural_obstacle, work_for,
 };
 pub use stamp::Stamp;
 pub use state::{

@@ -122,9 +122,18 @@ pub fn work_for(config: &Config, source: &Source, table: CopyStatus, outcome: &O
 
 /// Whether a table that does not exist yet is better read from copies, given its plan for reading in place.
 pub fn starts_as_copies(config: &Config, source: &Source, plan: &Plan) -> bool {
+    let is_registered = |decision: &Decision| matches!(decision, Decision::Registered { .. });
+    let is_asked = source.read_from == Some(ReadFrom::Copies) && plan.decisions.iter().any(is_registered);
+    allows_copies(config, source) && (is_asked || is_better_copied(plan, true))
+}
+
+/// Whether queries would read copies of a plan's files better than the files themselves.
+pub fn is_better_copied(plan: &Plan, is_new_table: bool) -> bool {
     let needs_copy = |decision: &Decision| match decision {
-        Decision::Registered { notes, .. } => wants_copy(source, notes, true),
-        Decision::Held(findings) => findings.first().is_some_and(|cause| calls_for_a_copy(cause, true)),
+        Decision::Registered { notes, .. } => notes.iter().any(|note| calls_for_a_copy(note, is_new_table)),
+        Decision::Held(findings) => {
+            findings.first().is_some_and(|cause| calls_for_a_copy(cause, is_new_table))
+        }
         _ => false,
     };
     // Trino reads every column of an OpenCSVSerde table as text, whatever the catalog says.
@@ -132,7 +141,7 @@ pub fn starts_as_copies(config: &Config, source: &Source, plan: &Plan) -> bool {
         table.descriptor.serde.ends_with("OpenCSVSerde")
             && table.descriptor.columns.iter().any(|column| column.ty != "string")
     });
-    allows_copies(config, source) && (quotes_numbers || plan.decisions.iter().any(needs_copy))
+    (is_new_table && quotes_numbers) || plan.decisions.iter().any(needs_copy)
 }
 
 fn wants_copy(source: &Source, notes: &[Finding], is_new_table: bool) -> bool {

@@ -9,6 +9,7 @@ use super::{
     runner::run_batches, summary::Summary,
 };
 use crate::{
+    copies,
     error::{Error, ErrorKind, Result},
     layout::{self, Placement},
     message::{self, OwnMessage},
@@ -36,8 +37,12 @@ pub(super) async fn process(
         let registrar = registrar.clone();
         async move {
             let mut report = registrar.process(objects, None).await;
-            // If all of a table's files are held it is never created. Group them under the name it would have.
-            for held in report.outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Held) {
+            // If all of a table's files are held or queued, it is not created. Group them under the name it would have.
+            for held in report
+                .outcomes
+                .iter_mut()
+                .filter(|outcome| matches!(outcome.verdict, Verdict::Held | Verdict::Queued))
+            {
                 held.table =
                     held.table.take().or_else(|| super::implied_table(registrar.config(), &held.object.path));
             }
@@ -146,6 +151,6 @@ pub async fn redefine(registrar: &Registrar, scope: &mut Scope) -> Result<Vec<Ch
         }
     }
     let table = chosen.ok_or_else(|| refuse("no file there belongs to a table in the catalog".to_owned()))?;
-    scope.prefixes.extend(table.descriptor.folder());
+    scope.prefixes.extend(copies::root_of(&table));
     registrar.redefine(&table.id, sample.items().cloned().collect()).await
 }

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 use crate::{
+    copies::root_of,
     error::{ErrorKind, Result},
     layout::{self, PartitionRef, Placement, Route},
     model::{S3Path, Table},
@@ -154,7 +155,7 @@ impl ColdFilter {
         let table = self.table.as_ref().and_then(|(_, table)| table.as_ref());
         let fit = |&(path, route): &(&S3Path, &Route)| {
             let table = table?;
-            route.fit(path, &super::originals_root(table)?, &table.partition_keys).ok()
+            route.fit(path, &root_of(table)?, &table.partition_keys).ok()
         };
         let fitted: Vec<_> = files.iter().map(fit).collect();
         let wanted: HashSet<_> = fitted.iter().flatten().collect();

@@ -10,6 +10,8 @@ use serde::Serialize;
 
 use crate::{
     aws::{RetryPolicy, SdkConfig},
+    config::ReadFrom,
+    copies,
     error::{Error, ErrorKind},
     layout::{self, Placement},
     model::{ObjectEvent, S3Path},
@@ -85,8 +87,59 @@ pub async fn examine(registrar: &Registrar, prefixes: &[S3Path], sdk: Option<&Sd
         };
         checks.push(diagnosis.about(format!("database {database}"), "catalog"));
     }
+    checks.extend(examine_copies(registrar).await);
     let by_prefix = stream::iter(prefixes).map(|prefix| examine_prefix(registrar, prefix, sdk));
     checks.extend(by_prefix.buffered(PREFIXES_AT_ONCE).concat().await);
+    checks
+}
+
+/// Nothing, where no copies are configured and no table or source wants them.
+async fn examine_copies(registrar: &Registrar) -> Vec<Check> {
+    let (config, services) = (registrar.config(), registrar.services());
+    // A catalog that cannot be read has been reported already.
+    let tables = super::tables(&*services.catalog, config, |_| true).await.unwrap_or_default();
+    let mut checks = Vec::new();
+    let mut add = |check, diagnosis: Diagnosis| checks.push(diagnosis.about("copies", check));
+    for table in tables.iter().filter(|table| copies::reads_copies(table)) {
+        if !table.descriptor.folder().is_some_and(|folder| config.is_copy(&folder)) {
+            let detail = format!(
+                "{} reads copies at {}, outside the configured folder, so its new files are held",
+                table.id, table.descriptor.location
+            );
+            let fix = format!(
+                "Set `copies` as it was, or run `registrar switch {} copies` to move them.",
+                table.id
+            );
+            add("setting", Diagnosis::of(Status::Problem, detail, fix));
+        }
+    }
+    let Some(folder) = &config.copies else {
+        for source in config.sources.iter().filter(|source| source.read_from == Some(ReadFrom::Copies)) {
+            let detail = format!(
+                "{} has read_from = \"copies\", and there is no folder for them",
+                source.prefix.clone().unwrap_or_default()
+            );
+            add(
+                "setting",
+                Diagnosis::of(Status::Problem, detail, "Set `copies`, REGISTRAR_COPIES or --copies."),
+            );
+        }
+        return checks;
+    };
+    for table in &tables {
+        if copies::root_of(table).is_some_and(|root| folder.below(&root).is_some()) {
+            let detail = format!("{folder} lies inside the table {}", table.id);
+            add("setting", Diagnosis::of(Status::Problem, detail, "Choose a folder outside every table."));
+        }
+    }
+    let switched = tables.iter().filter(|table| copies::reads_copies(table)).count();
+    add(
+        "folder",
+        match services.store.list(folder, ListRequest::shallow(1)).await {
+            Ok(_) => Diagnosis::ok(format!("{folder} can be listed; tables that read from it: {switched}")),
+            Err(error) => Diagnosis::failed(error),
+        },
+    );
     checks
 }
 
@@ -132,7 +185,7 @@ async fn examine_prefix(registrar: &Registrar, prefix: &S3Path, sdk: Option<&Sdk
 
 /// Puts one file through the pipeline, against a scratch copy of the catalog.
 async fn try_file(registrar: &Registrar, object: ObjectEvent) -> Diagnosis {
-    let report = super::dry_run(registrar).process(vec![object], None).await;
+    let report = super::dry_run(registrar, super::Conversions::Named).process(vec![object], None).await;
     let Some(Outcome { object, verdict, reason, table, findings, .. }) = report.outcomes.into_iter().next()
     else {
         return Diagnosis::failed("the file got no verdict");
@@ -141,6 +194,9 @@ async fn try_file(registrar: &Registrar, object: ObjectEvent) -> Diagnosis {
     match (verdict, findings.first(), table) {
         (Verdict::Registered, _, Some(table)) => {
             Diagnosis::ok(format!("{path} can be read as part of {table}"))
+        }
+        (Verdict::Queued, _, Some(table)) => {
+            Diagnosis::ok(format!("{path} goes into {table} through a copy"))
         }
         (Verdict::Held, Some(finding), _) => Diagnosis::of(
             Status::Problem,

@@ -1,4 +1,4 @@
-//! Works through the held queue and the dead-letter queue. A message is deleted only when it is dismissed,
+//! Works through the held queue and the dead-letter queues. A message is deleted only when it is dismissed,
 //! or once the work queue has its copy.
 
 use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc, time::Duration};
@@ -64,10 +64,13 @@ impl FromStr for Cause {
     }
 }
 
-#[derive(Clone, Default)]
-pub struct Queues {
-    pub held: Option<Arc<dyn Queue>>,
-    pub dead_letters: Option<Arc<dyn Queue>>,
+/// A queue to go through.
+#[derive(Clone)]
+pub struct Backlog {
+    pub queue: Arc<dyn Queue>,
+    pub holds_dead_letters: bool,
+    /// Where a retry sends its messages. Without it, nothing is moved.
+    pub retry_to: Option<Arc<dyn Queue>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -77,11 +80,10 @@ pub struct MessageFilter {
     pub cause: Option<Cause>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     List,
-    /// To this queue; without one, nothing is moved.
-    Retry(Option<Arc<dyn Queue>>),
+    Retry,
     Dismiss,
 }
 
@@ -170,24 +172,22 @@ fn common_table(config: Option<&Config>, objects: &[ObjectEvent]) -> Option<Tabl
 /// Every queue is read to its end before anything is retried, so that a message held again is not taken twice.
 /// `config` tells the table of a message that names none.
 pub async fn apply(
-    queues: &Queues,
+    backlogs: &[Backlog],
     config: Option<&Config>,
     filter: &MessageFilter,
-    action: &Action,
+    action: Action,
     examples: usize,
     progress: &Progress,
 ) -> QueueSummary {
     let mut summary = QueueSummary::default();
     let mut taken = Vec::new();
-    for (queue, is_dead_letter) in [(&queues.held, false), (&queues.dead_letters, true)] {
-        if let Some(queue) = queue {
-            taken.push((queue, is_dead_letter, summary.take_all(&**queue, progress).await));
-        }
+    for backlog in backlogs {
+        taken.push((backlog, summary.take_all(&*backlog.queue, progress).await));
     }
-    for (queue, is_dead_letter, messages) in taken {
+    for (backlog, messages) in taken {
         let (mut chosen, mut kept) = (Vec::new(), Vec::new());
         for message in messages {
-            let subject = Subject::of(&message.body, config, is_dead_letter);
+            let subject = Subject::of(&message.body, config, backlog.holds_dead_letters);
             if subject.matches(filter) && summary.choose(subject, action, examples) {
                 chosen.push(message);
             } else {
@@ -195,14 +195,15 @@ pub async fn apply(
             }
         }
         let mut steps = stream::iter(chosen.chunks(MESSAGES_PER_CALL))
-            .map(|messages| remove(&**queue, messages, action, progress))
+            .map(|messages| remove(backlog, messages, action, progress))
             .buffered(CALLS_AT_ONCE);
         while let Some((removed, left, error)) = steps.next().await {
             summary.removed += removed as u64;
             summary.fail(error);
             kept.extend(left);
         }
-        let releases = stream::iter(kept.chunks(MESSAGES_PER_CALL)).map(|receipts| queue.release(receipts));
+        let releases =
+            stream::iter(kept.chunks(MESSAGES_PER_CALL)).map(|receipts| backlog.queue.release(receipts));
         for result in releases.buffered(CALLS_AT_ONCE).collect::<Vec<_>>().await {
             summary.fail(result.err());
         }
@@ -213,18 +214,18 @@ pub async fn apply(
 
 /// Gives how many were removed, and the receipts of the rest.
 async fn remove(
-    queue: &dyn Queue,
+    backlog: &Backlog,
     messages: &[Received],
-    action: &Action,
+    action: Action,
     progress: &Progress,
 ) -> (usize, Vec<String>, Option<Error>) {
     let receipts = || messages.iter().map(|message| message.receipt.clone());
-    let results = match action {
-        Action::Retry(Some(work)) if !progress.is_stopped() => {
+    let results = match (action, &backlog.retry_to) {
+        (Action::Retry, Some(work)) if !progress.is_stopped() => {
             let bodies: Vec<_> = messages.iter().map(|message| message.body.clone()).collect();
             work.send(&bodies, Duration::ZERO).await
         }
-        Action::Dismiss if !progress.is_stopped() => vec![Ok(()); messages.len()],
+        (Action::Dismiss, _) if !progress.is_stopped() => vec![Ok(()); messages.len()],
         _ => return (0, receipts().collect(), None),
     };
     let (mut done, mut left, mut error) = (Vec::new(), Vec::new(), None);
@@ -237,7 +238,7 @@ async fn remove(
             }
         }
     }
-    match queue.delete(&done).await {
+    match backlog.queue.delete(&done).await {
         Ok(()) => (done.len(), left, error),
         Err(error) => (0, receipts().collect(), Some(error)),
     }
@@ -272,9 +273,9 @@ impl QueueSummary {
     }
 
     /// Counts the message, and says whether the action applies to it.
-    fn choose(&mut self, subject: Subject, action: &Action, examples: usize) -> bool {
+    fn choose(&mut self, subject: Subject, action: Action, examples: usize) -> bool {
         let Subject { table, cause, finding, objects, can_retry } = subject;
-        let unretriable = matches!(action, Action::Retry(_)) && !can_retry;
+        let unretriable = action == Action::Retry && !can_retry;
         self.unretriable += u64::from(unretriable);
         self.messages += 1;
         let group = self.groups.entry((table.clone(), cause)).or_insert_with(|| Group {

@@ -4,11 +4,13 @@ pub mod audit;
 pub mod backfill;
 mod batches;
 pub mod cold;
+pub mod cost;
 pub mod crawlers;
 pub mod doctor;
 mod even_sample;
 pub mod held;
 mod listing;
+pub mod local_file;
 mod runner;
 pub mod summary;
 
@@ -24,19 +26,30 @@ use crate::{
     error::Result,
     layout::{self, Placement},
     model::{Partition, S3Path, Table, TableId},
-    pipeline::{Registrar, Services},
-    store,
+    pipeline::{Registrar, Services, Worker},
+    queue, store,
 };
 
 const PARTITIONS_PER_PAGE: usize = 1000;
 
+/// What a dry run does about a file that takes reading whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conversions {
+    /// Gives it the verdict `queued`, and reads only its sample.
+    Named,
+    /// Does the work and throws the copy away, which shows its columns and its rejected rows.
+    Tried,
+}
+
 /// A registrar that reads what this one reads, and keeps its writes in memory.
-pub fn dry_run(registrar: &Registrar) -> Registrar {
+pub fn dry_run(registrar: &Registrar, conversions: Conversions) -> Registrar {
     let real = registrar.services();
-    let services = Services::new(
-        Arc::new(store::DryRun::new(real.store.clone())),
-        Arc::new(DryRun::new(real.catalog.clone())),
-    );
+    let worker = match conversions {
+        Conversions::Named => Worker::Queue(Arc::new(queue::Memory::new())),
+        Conversions::Tried => Worker::Inline,
+    };
+    let store = Arc::new(store::DryRun::new(real.store.clone()));
+    let services = Services { worker, ..Services::new(store, Arc::new(DryRun::new(real.catalog.clone()))) };
     Registrar::new(registrar.config().clone(), services)
 }
 
@@ -53,11 +66,6 @@ fn implied_table(config: &Config, path: &S3Path) -> Option<TableId> {
         }
         Placement::Ignored { .. } | Placement::Held(_) => None,
     }
-}
-
-/// Where the table's own files lie. For a table that reads copies, that is not its location.
-pub fn originals_root(table: &Table) -> Option<S3Path> {
-    table.descriptor.folder()
 }
 
 /// The wanted tables of the configured databases, in order. A missing database has none.

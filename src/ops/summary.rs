@@ -1,7 +1,8 @@
-//! Sums up any number of reports, by table and cause, in memory that does not grow with the objects.
+//! Sums up any number of reports, by table and cause, in memory that does not grow with the registered objects.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, hash::BuildHasher};
 
+use foldhash::{HashSet, quality::RandomState};
 use serde::{Serialize, Serializer};
 
 use crate::{
@@ -81,6 +82,25 @@ pub struct TableSummary {
     pub partitions_deleted: Counted<Change>,
     #[serde(rename = "partitions_carried")]
     pub partitions_cascaded: u64,
+    #[serde(skip_serializing_if = "CopyCounts::is_empty")]
+    pub copies: CopyCounts,
+    /// `copies` or `originals`, after the last switch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switched_to: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct CopyCounts {
+    pub written: u64,
+    pub rows: u64,
+    pub rejected: u64,
+    pub deleted: u64,
+}
+
+impl CopyCounts {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl TableSummary {
@@ -95,6 +115,7 @@ impl TableSummary {
     pub fn is_changed(&self) -> bool {
         self.after.is_some()
             || self.partitions_cascaded > 0
+            || !self.copies.is_empty()
             || self.partition_changes().iter().any(|kind| kind.count > 0)
     }
 }
@@ -124,10 +145,23 @@ pub struct FindingGroup {
     pub findings: DistinctFixes,
 }
 
+impl FindingGroup {
+    pub fn needs_attention(&self) -> bool {
+        self.level == Level::Hold || self.code == Code::ROWS_REJECTED
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Summary {
     #[serde(skip)]
     keep: usize,
+    #[serde(skip)]
+    hasher: RandomState,
+    /// A hash for each file and finding that needs attention.
+    #[serde(skip)]
+    reported: HashSet<u64>,
+    #[serde(skip)]
+    held: HashSet<u64>,
     pub objects: Verdicts,
     #[serde(serialize_with = "values")]
     pub tables: BTreeMap<TableId, TableSummary>,
@@ -136,6 +170,9 @@ pub struct Summary {
     pub findings: BTreeMap<(Level, Option<TableId>, Code), FindingGroup>,
     /// By reason.
     pub ignored: BTreeMap<String, Counted<S3Path>>,
+    /// By reason.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub queued: BTreeMap<String, Counted<S3Path>>,
     /// By reason.
     pub retry: BTreeMap<String, Counted<S3Path>>,
 }
@@ -155,12 +192,26 @@ impl Summary {
     }
 
     pub fn add(&mut self, report: Report) {
-        report.outcomes.iter().for_each(|outcome| self.add_outcome(outcome));
+        for outcome in &report.outcomes {
+            self.count_verdict(outcome);
+            self.add_causes(outcome);
+        }
+        report.other_files.iter().for_each(|outcome| self.add_causes(outcome));
         self.add_changes(report.changes);
     }
 
     pub fn is_changed(&self) -> bool {
         self.tables.values().any(TableSummary::is_changed)
+    }
+
+    /// Whether a file is held, or has rows that were rejected.
+    pub fn needs_attention(&self) -> bool {
+        self.objects.held > 0 || self.findings.values().any(FindingGroup::needs_attention)
+    }
+
+    /// Includes those that a switch met, which are not among `objects`.
+    pub fn held_files(&self) -> u64 {
+        self.held.len() as u64
     }
 
     fn table(&mut self, id: &TableId) -> &mut TableSummary {
@@ -169,12 +220,15 @@ impl Summary {
             .or_insert_with(|| TableSummary { table: id.clone(), ..TableSummary::default() })
     }
 
-    fn add_outcome(&mut self, outcome: &Outcome) {
-        let (path, keep) = (&outcome.object.path, self.keep);
+    fn count_verdict(&mut self, outcome: &Outcome) {
         self.objects.add(outcome.verdict);
         if let Some(id) = &outcome.table {
             self.table(id).objects.add(outcome.verdict);
         }
+    }
+
+    fn add_causes(&mut self, outcome: &Outcome) {
+        let (path, keep) = (&outcome.object.path, self.keep);
         let mut counted = Vec::new();
         for finding in &outcome.findings {
             let (table, code, level) = (&outcome.table, finding.code, finding.level);
@@ -188,14 +242,21 @@ impl Summary {
             group.findings.add(finding);
             if !counted.contains(&(code, level)) {
                 counted.push((code, level));
-                group.objects.add(keep, || path.clone());
+                // A switch meets files that the listing reaches before or after it.
+                if !group.needs_attention() || self.reported.insert(self.hasher.hash_one((path, code))) {
+                    group.objects.add(keep, || path.clone());
+                }
             }
         }
         let reason = outcome.reason.as_deref().unwrap_or_default();
         match outcome.verdict {
             Verdict::Ignored => add_reason(&mut self.ignored, keep, path, reason),
             Verdict::Retry => add_reason(&mut self.retry, keep, path, reason),
-            Verdict::Registered | Verdict::Queued | Verdict::Held => {}
+            Verdict::Queued => add_reason(&mut self.queued, keep, path, reason),
+            Verdict::Held => {
+                self.held.insert(self.hasher.hash_one(path));
+            }
+            Verdict::Registered => {}
         }
     }
 
@@ -231,9 +292,14 @@ impl Summary {
                 Change::PartitionSkipped { location, reason, .. } => {
                     self.add_failure(&S3Path::from_location(&location).unwrap_or_default(), &reason);
                 }
-                Change::CopiesWritten { .. }
-                | Change::CopiesDeleted { .. }
-                | Change::TableSwitched { .. } => {}
+                Change::CopiesWritten { table, files, rows, rejected } => {
+                    let copies = &mut self.table(&table).copies;
+                    copies.written += files;
+                    copies.rows += rows;
+                    copies.rejected += rejected;
+                }
+                Change::CopiesDeleted { table, files } => self.table(&table).copies.deleted += files,
+                Change::TableSwitched { table, to } => self.table(&table).switched_to = Some(to),
                 Change::PartitionsCascaded { table, count } => {
                     self.table(&table).partitions_cascaded += count as u64
                 }
@@ -278,8 +344,7 @@ mod tests {
     fn a_file_counts_once_under_a_code_and_every_fix_is_kept() {
         let findings = ["a", "b", "a"].map(|fix| Finding::new(Code::TYPE_CONFLICT, "").with_fix(fix));
         let mut summary = Summary::new(2);
-        (0..5)
-            .for_each(|n| summary.add_outcome(&outcome(n, Verdict::Held, String::new(), findings.to_vec())));
+        (0..5).for_each(|n| summary.add_causes(&outcome(n, Verdict::Held, String::new(), findings.to_vec())));
         let group = summary.findings.into_values().next().unwrap();
         assert_eq!((group.objects.count, group.objects.examples.len(), group.findings.0.len()), (5, 2, 2));
     }
@@ -288,13 +353,13 @@ mod tests {
     fn reasons_stay_few() {
         let mut summary = Summary::new(1);
         for n in 0..500 {
-            summary.add_outcome(&outcome(
+            summary.add_causes(&outcome(
                 n,
                 Verdict::Retry,
                 format!("s3:GetObject on s3://b/t/{n}: denied"),
                 vec![],
             ));
-            summary.add_outcome(&outcome(n, Verdict::Ignored, format!("reason {n}"), vec![]));
+            summary.add_causes(&outcome(n, Verdict::Ignored, format!("reason {n}"), vec![]));
         }
         assert_eq!(summary.retry["s3:GetObject on s3://b/…: denied"].count, 500);
         assert_eq!(summary.ignored.len(), MAX_REASONS + 1);

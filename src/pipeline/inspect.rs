@@ -11,9 +11,10 @@ use super::{
 };
 use crate::{
     config::{ConflictRule, Source},
+    copies,
     error::{Error, ErrorKind, Result},
     finding::Finding,
-    format::{FileSchema, ReadHint},
+    format::{FileSchema, ReadHint, Reading},
     layout::{PartitionRef, Route},
     model::{Column, ObjectEvent, S3Path, Table, TableId},
     plan::{self, CatalogState, Decision, File, Subject},
@@ -28,6 +29,25 @@ pub struct Inspection {
     pub columns: Vec<Column>,
     /// Why the file would be held, or the notes that it would be registered with.
     pub findings: Vec<Finding>,
+    /// Whether queries would read a clean copy better than the file itself.
+    pub needs_copy: bool,
+    /// The table as it would be with the file in it.
+    pub table: Option<Table>,
+}
+
+impl Inspection {
+    /// For a file that has been read already.
+    pub(crate) fn of(path: &S3Path, reading: Reading, source: &Source, table: Option<&Table>) -> Self {
+        // A file of another format is reported as a conflict, because there is no sibling table to check it against.
+        let source = Source { on_conflict: ConflictRule::Hold, ..source.clone() };
+        match reading {
+            Reading::FileSchema(schema) => plan_alone(path, schema, &source, table),
+            Reading::Unreadable(finding) => {
+                Self { needs_copy: finding.code.cured_by_copy(), findings: vec![finding], ..Self::default() }
+            }
+            Reading::Empty | Reading::Need(_) => Self::default(),
+        }
+    }
 }
 
 /// Where the catalog, as it stands, puts a key.
@@ -49,12 +69,13 @@ pub(super) async fn inspect(
     source: &Source,
     table: Option<&Table>,
 ) -> Result<Inspection> {
-    // A file of another format is reported as a conflict, because there is no sibling table to check it against.
-    let source = Arc::new(Source { on_conflict: ConflictRule::Hold, ..source.clone() });
+    let source = Arc::new(source.clone());
     let hint = table.map_or(ReadHint::Nothing, |table| plan::read_hint(table, &table.descriptor));
     match sampler.sample(Request::new(path, None, &source), Arc::new(hint)).await {
-        Sampled::Schema(schema) => Ok(plan_alone(path, schema, &source, table)),
-        Sampled::Unreadable(finding) => Ok(Inspection { findings: vec![finding], ..Inspection::default() }),
+        Sampled::Schema(schema) => Ok(Inspection::of(path, Reading::FileSchema(schema), &source, table)),
+        Sampled::Unreadable(finding) => {
+            Ok(Inspection::of(path, Reading::Unreadable(finding), &source, table))
+        }
         Sampled::Empty => Ok(Inspection::default()),
         Sampled::Gone => {
             Err(Error::new(ErrorKind::NotFound, "s3:GetObject", path, "there is no such object"))
@@ -79,15 +100,22 @@ fn plan_alone(path: &S3Path, schema: FileSchema, source: &Source, table: Option<
         state.checked_changes.insert(partition_ref.values.clone(), vec![change.checked(None)]);
         plan = plan::plan(&state, &files);
     }
+    let needs_copy = copies::is_better_copied(&plan, table.is_none());
     let findings = match plan.decisions.pop() {
         Some(Decision::Registered { notes: findings, .. } | Decision::Held(findings)) => findings,
         _ => Vec::new(),
     };
-    let columns = match (table, plan.table) {
+    let columns = match (table, &plan.table) {
         (None, Some(new)) => new.descriptor.columns.to_vec(),
         _ => plan::columns_for(&schema, source),
     };
-    Inspection { shape: Some(schema), columns, findings }
+    Inspection {
+        shape: Some(schema),
+        columns,
+        findings,
+        needs_copy,
+        table: plan.table.or_else(|| table.cloned()),
+    }
 }
 
 pub(super) async fn locate(cx: &Context, path: &S3Path, route: &Route) -> Result<Located> {

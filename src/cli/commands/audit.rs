@@ -11,11 +11,15 @@ use crate::{
         screen::{Screen, Tone},
         view::{count, examples, report},
     },
-    ops::audit::{self, Audit, Mode},
+    ops::{
+        self,
+        audit::{self, Audit, Kind, Mode},
+    },
 };
 
 pub async fn run(args: args::Audit, options: Common, screen: &mut Screen) -> Result<Exit> {
-    let context = Context::new(options, &args.scope.targets).await?;
+    let mut context = Context::new(options, &args.scope.targets).await?;
+    context.whole = args.scope.whole;
     let scope = super::scope(&context, &args.scope, args.repair)?;
     let (mode, access) = match (args.repair, context.options.dry_run) {
         (false, _) => (Mode::Check, Access::Read),
@@ -23,8 +27,14 @@ pub async fn run(args: args::Audit, options: Common, screen: &mut Screen) -> Res
         (true, false) => (Mode::Repair, Access::Write),
     };
     let registrar = context.registrar(access).await?;
+    let writer = if mode == Mode::Repair {
+        registrar.clone()
+    } else {
+        ops::dry_run(&registrar, context.conversions())
+    };
+    let writer = if context.whole { writer } else { writer.sampling() };
     let progress = progress::stop_on_ctrl_c();
-    let work = audit::audit(&registrar, &scope, mode, args.scope.detail.examples, &progress);
+    let work = audit::audit(&registrar, writer, &scope, mode, args.scope.detail.examples, &progress);
     let audit = progress::with_bar(&registrar, &scope, &progress, work).await;
     if audit.status.listed == 0
         && audit.partitions_checked == 0
@@ -39,7 +49,7 @@ pub async fn run(args: args::Audit, options: Common, screen: &mut Screen) -> Res
     screen.present(&document, |screen| draw(screen, &context, &audit, mode))?;
     report::finished(&audit.status)?;
     Ok(Exit::of(
-        audit.drift.unrepaired() > 0 || audit.summary.objects.held > 0,
+        audit.drift.unrepaired() > 0 || audit.summary.needs_attention(),
         audit.summary.objects.retry > 0,
     ))
 }
@@ -63,7 +73,7 @@ fn draw(screen: &mut Screen, context: &Context, audit: &Audit, mode: Mode) {
         );
         screen.line(format!("  {}", drift.kind.meaning()));
         drift.detail.iter().for_each(|detail| screen.line(format!("  {detail}")));
-        if drift.fix.is_some() || (mode == Mode::Repair && !is_repaired) {
+        if drift.fix.is_some() || (mode == Mode::Repair && !is_repaired) || drift.kind == Kind::ForeignFile {
             screen.line(format!("  Fix: {}", drift.fix.as_deref().unwrap_or(drift.kind.manual_fix())));
         }
         examples(screen, &drift.found);
@@ -80,8 +90,8 @@ fn draw(screen: &mut Screen, context: &Context, audit: &Audit, mode: Mode) {
             results.push(format!("{} mended", HumanCount(found - audit.drift.unrepaired())));
         }
     }
-    if objects.held > 0 {
-        results.push(format!("{} held", count(objects.held, "object")));
+    if audit.summary.held_files() > 0 {
+        results.push(format!("{} held", count(audit.summary.held_files(), "object")));
     }
     if objects.retry > 0 {
         results.push(format!("{} not checked", count(objects.retry, "object")));

@@ -25,7 +25,8 @@ struct Done<'a, T> {
 }
 
 pub async fn run(args: Backfill, options: Common, screen: &mut Screen) -> Result<Exit> {
-    let context = Context::new(options, &args.scope.targets).await?;
+    let mut context = Context::new(options, &args.scope.targets).await?;
+    context.whole = args.scope.whole;
     let mut scope = Scope { start_after: args.start_after, ..super::scope(&context, &args.scope, true)? };
     if args.enqueue {
         // Listing warms nothing, so a dry run can count exactly what the real one would send.
@@ -35,6 +36,7 @@ pub async fn run(args: Backfill, options: Common, screen: &mut Screen) -> Result
         return enqueue(&context, &scope, screen).await;
     }
     let registrar = context.registrar(Access::Write).await?;
+    let registrar = if args.scope.whole { registrar } else { registrar.sampling() };
     let mut summary = Summary::new(args.scope.detail.examples);
     if args.redefine {
         summary.add_changes(backfill::redefine(&registrar, &mut scope).await?);
@@ -57,7 +59,7 @@ pub async fn run(args: Backfill, options: Common, screen: &mut Screen) -> Result
         report::closing(screen, &context, &headline, summary.is_changed());
     })?;
     report::finished(&status)?;
-    Ok(Exit::of(summary.objects.held > 0, summary.objects.retry > 0))
+    Ok(Exit::of(summary.needs_attention(), summary.objects.retry > 0))
 }
 
 async fn enqueue(context: &Context, scope: &Scope, screen: &mut Screen) -> Result<Exit> {

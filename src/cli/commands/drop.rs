@@ -9,6 +9,7 @@ use crate::{
         screen::Screen,
         view::{definition, report},
     },
+    copies,
     plan::Owner,
 };
 
@@ -19,17 +20,24 @@ pub async fn run(args: DropTable, options: Common, screen: &mut Screen) -> Resul
     let catalog = &*registrar.services().catalog;
     let table = context.table(catalog, &args.table).await?;
     ensure!(
-        Owner::of(&table) == Owner::Ours,
+        Owner::of(&table) == Owner::Ours || copies::is_rejects_table(&table),
         "{} is not the registrar's; drop it with the tool that made it",
         table.id
     );
     catalog.delete_table(&table.id).await?;
+    registrar.delete_copies(&table).await?;
 
     let verb = if context.options.dry_run { "Would drop" } else { "Dropped" };
     screen.present(&Written::new(&context, serde_json::json!({ "dropped": table })), |screen| {
         definition::table(screen, &table);
+        if copies::reads_copies(&table) {
+            screen.gap();
+            screen.line("Its copies and its rejects table go with it.");
+        }
         screen.gap();
-        screen.line("Its files stay. The next file, or a backfill, gives them a table if they have none.");
+        screen.line(
+            "Its original files stay. The next file, or a backfill, gives them a table if they have none.",
+        );
         report::closing(screen, &context, &format!("{verb} {}", table.id), true);
     })?;
     Ok(Exit::Clean)

@@ -9,7 +9,9 @@ use crate::{
         screen::{Screen, Tone, aligned},
         view::{assignments, findings},
     },
+    copies::{self, Generation},
     finding::Finding,
+    hive::SerDe,
     layout::{self, PartitionRef, Placement, Route},
     model::{Column, OpenFormat, S3Path, TableId},
     pipeline::Located,
@@ -28,6 +30,9 @@ struct Explanation {
     root: Option<S3Path>,
     partition: Vec<(String, String)>,
     location: Option<S3Path>,
+    /// What queries read in place of the object, if its table reads copies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copy: Option<S3Path>,
     /// Both are null when the catalog was not asked.
     table_exists: Option<bool>,
     registered: Option<bool>,
@@ -91,7 +96,14 @@ impl Explanation {
         let keys = table.as_ref().map_or(&route.keys, |table| &table.partition_keys);
         self.fit(partition_ref, keys);
         if let Some(table) = &table {
-            self.root = table.descriptor.folder();
+            self.root = copies::root_of(table);
+            let below_root = self.root.as_ref().and_then(|root| self.key.below(root));
+            let format = SerDe::of(&table.descriptor, &table.parameters).format();
+            if let (Some(generation), Some(rest), Some(format), "data") =
+                (Generation::in_use(table), below_root, format, self.kind)
+            {
+                self.copy = Some(generation.copy_of(rest, format));
+            }
             if self.root.as_ref() != Some(&route.root)
                 || !keys.iter().map(|key| &key.name).eq(route.keys.iter().map(|key| &key.name))
             {
@@ -125,6 +137,7 @@ impl Explanation {
             ("root", self.root.as_ref().map(ToString::to_string)),
             ("partition", partition),
             ("location", self.location.as_ref().map(ToString::to_string)),
+            ("copy", self.copy.as_ref().map(ToString::to_string)),
             ("log of", self.open_format.map(|format| format!("a table in the {format} format"))),
             (if self.kind == "ignored" { "ignored" } else { "why" }, self.reason.clone()),
         ];

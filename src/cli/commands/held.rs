@@ -1,4 +1,4 @@
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::Written;
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
         screen::{Screen, Tone},
         view::{count, examples, findings},
     },
-    ops::held::{self, Action, Cause, MessageFilter, QueueSummary, Queues},
+    ops::held::{self, Action, Backlog, Cause, MessageFilter, QueueSummary},
 };
 
 pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<Exit> {
@@ -21,28 +21,13 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
         !context.is_local(),
         "a local lake has no held queue: `registrar audit` lists the files that cannot be read"
     );
-    ensure!(
-        options.held_queue_url.is_some() || options.dead_letter_queue_url.is_some(),
-        "give --held-queue-url, --dead-letter-queue-url or both; the stack's outputs have them"
-    );
-    let queues = Queues {
-        held: context.queue(&options.held_queue_url).await,
-        dead_letters: context.queue(&options.dead_letter_queue_url).await,
-    };
     let (action, verbs) = match command {
         Held::List(_) => (Action::List, None),
-        Held::Retry(_) => {
-            let work = context
-                .queue(&options.queue_url)
-                .await
-                .context("a retry needs --queue-url, to send the messages to")?;
-            (Action::Retry((!options.dry_run).then_some(work)), Some(("Retried", "Would retry")))
-        }
-        Held::Dismiss { .. } => (
-            if options.dry_run { Action::List } else { Action::Dismiss },
-            Some(("Dismissed", "Would dismiss")),
-        ),
+        Held::Retry(_) => (Action::Retry, Some(("Retried", "Would retry"))),
+        Held::Dismiss { .. } if options.dry_run => (Action::List, Some(("Dismissed", "Would dismiss"))),
+        Held::Dismiss { .. } => (Action::Dismiss, Some(("Dismissed", "Would dismiss"))),
     };
+    let backlogs = backlogs(&context, action).await?;
     // Without a database, a table's full name would be a guess.
     let config = (context.has_database || selection.table.is_some()).then_some(&context.config);
     let filter = MessageFilter {
@@ -50,7 +35,7 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
         cause: selection.code,
     };
     let progress = progress::stop_on_ctrl_c();
-    let summary = held::apply(&queues, config, &filter, &action, selection.detail.examples, &progress).await;
+    let summary = held::apply(&backlogs, config, &filter, action, selection.detail.examples, &progress).await;
     if let (Some(error), 0) = (&summary.error, summary.messages) {
         return Err(error.clone().into());
     }
@@ -71,6 +56,30 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
     ensure!(!progress.is_stopped(), "interrupted; what was not finished is back in its queue");
     let is_waiting = if verbs.is_none() { summary.messages > 0 } else { summary.unretriable > 0 };
     Ok(Exit::of(is_waiting || summary.partial, false))
+}
+
+/// The queues that have a URL. A dead letter goes back to the queue that it came from.
+async fn backlogs(context: &Context, action: Action) -> Result<Vec<Backlog>> {
+    let options = &context.options;
+    let mut backlogs = Vec::new();
+    for (url, holds_dead_letters, retry_url, option) in [
+        (&options.held_queue_url, false, &options.queue_url, "--queue-url"),
+        (&options.dead_letter_queue_url, true, &options.queue_url, "--queue-url"),
+        (&options.worker_dead_letter_queue_url, true, &options.worker_queue_url, "--worker-queue-url"),
+    ] {
+        let Some(queue) = context.queue(url).await else { continue };
+        ensure!(
+            action != Action::Retry || retry_url.is_some(),
+            "a retry needs {option}, to send the messages to"
+        );
+        let retry_to = if options.dry_run { None } else { context.queue(retry_url).await };
+        backlogs.push(Backlog { queue, holds_dead_letters, retry_to });
+    }
+    ensure!(
+        !backlogs.is_empty(),
+        "give --held-queue-url, --dead-letter-queue-url or --worker-dead-letter-queue-url; the stack's outputs have them"
+    );
+    Ok(backlogs)
 }
 
 fn draw(screen: &mut Screen, summary: &QueueSummary, headline: &str) {

@@ -57,6 +57,7 @@ pub async fn run(args: Invoke, options: Common, screen: &mut Screen) -> Result<E
         }));
         invoked.report.outcomes.extend(handled.outcomes);
         invoked.report.changes.extend(handled.changes);
+        invoked.report.other_files.extend(handled.other_files);
         invoked.report.unreadable.extend(handled.unreadable);
     }
     let is_small = invoked.report.outcomes.len() <= MAX_LISTED;
@@ -77,7 +78,12 @@ pub async fn run(args: Invoke, options: Common, screen: &mut Screen) -> Result<E
         }
         screen.gap();
         if is_small {
-            invoked.report.outcomes.iter().for_each(|outcome| draw_outcome(screen, outcome));
+            invoked
+                .report
+                .outcomes
+                .iter()
+                .chain(&invoked.report.other_files)
+                .for_each(|outcome| draw_outcome(screen, outcome));
         } else {
             report::causes(screen, &summary);
         }
@@ -94,7 +100,7 @@ pub async fn run(args: Invoke, options: Common, screen: &mut Screen) -> Result<E
         }
         report::closing(screen, &context, &headline, summary.is_changed());
     })?;
-    let held = summary.objects.held > 0 || !invoked.report.unreadable.is_empty();
+    let held = summary.needs_attention() || !invoked.report.unreadable.is_empty();
     Ok(Exit::of(held, summary.objects.retry > 0 || !invoked.failures.is_empty()))
 }
 

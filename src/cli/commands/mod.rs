@@ -1,6 +1,7 @@
 mod adopt;
 mod audit;
 mod backfill;
+mod convert;
 mod doctor;
 mod drop;
 mod explain;
@@ -8,7 +9,9 @@ mod held;
 mod import_crawler;
 mod inspect;
 mod invoke;
+mod one_file;
 mod show;
+mod switch;
 
 use std::path::Path;
 
@@ -29,6 +32,7 @@ pub async fn run(command: Command, options: Common, screen: &mut Screen) -> Resu
     match command {
         Command::Invoke(args) => invoke::run(args, options, screen).await,
         Command::Inspect(args) => inspect::run(args, options, screen).await,
+        Command::Convert(args) => convert::run(args, options, screen).await,
         Command::Explain(args) => explain::run(args, options, screen).await,
         Command::Show(args) => show::run(args, options, screen).await,
         Command::Backfill(args) => backfill::run(args, options, screen).await,
@@ -36,6 +40,7 @@ pub async fn run(command: Command, options: Common, screen: &mut Screen) -> Resu
         Command::Held(args) => held::run(args, options, screen).await,
         Command::ImportCrawler(args) => import_crawler::run(args, options, screen).await,
         Command::Adopt(args) => adopt::run(args, options, screen).await,
+        Command::Switch(args) => switch::run(args, options, screen).await,
         Command::Drop(args) => drop::run(args, options, screen).await,
         Command::Doctor(args) => doctor::run(args, options, screen).await,
         Command::Completions { shell } => {

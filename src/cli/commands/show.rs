@@ -12,9 +12,9 @@ use crate::{
         screen::{Screen, Tone},
         view::{assignments, count, definition},
     },
-    error,
+    copies, error,
     hive::ddl,
-    model::{Parameters, Partition, StorageDescriptor, Table},
+    model::{Parameters, Partition, S3Path, StorageDescriptor, Table},
     ops,
     plan::state::EMPTY_SINCE_KEY,
 };
@@ -29,6 +29,9 @@ struct Shown {
     #[serde(flatten)]
     table: Table,
     owner: &'static str,
+    /// The folder of the originals, for a table that reads copies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copies_of: Option<S3Path>,
     partitions: Vec<ShownPartition>,
     /// How many were counted; the table has still more if `more_partitions`.
     partition_count: usize,
@@ -102,7 +105,16 @@ async fn fetch(catalog: &dyn Catalog, table: Table, limit: usize, with_ddl: bool
         return Err(error::Error::new(error::ErrorKind::Invalid, "write DDL for", &table.id, message));
     }
     let ddl = if with_ddl { statements(&table, &partitions) } else { Vec::new() };
-    Ok(Shown { owner: definition::owner(&table), table, partitions, partition_count, more_partitions, ddl })
+    let copies_of = if copies::reads_copies(&table) { copies::root_of(&table) } else { None };
+    Ok(Shown {
+        owner: definition::owner(&table),
+        copies_of,
+        table,
+        partitions,
+        partition_count,
+        more_partitions,
+        ddl,
+    })
 }
 
 fn compact(table: &Table, Partition { values, mut descriptor, parameters, .. }: Partition) -> ShownPartition {
@@ -125,13 +137,14 @@ fn statements(table: &Table, partitions: &[ShownPartition]) -> Vec<String> {
         .collect()
 }
 
-fn overview(Shown { table, owner, partition_count, more_partitions, .. }: &Shown) -> Vec<String> {
+fn overview(Shown { table, owner, copies_of, partition_count, more_partitions, .. }: &Shown) -> Vec<String> {
     let partitions = match (table.partition_keys.is_empty(), more_partitions) {
         (true, _) => "-".to_owned(),
         (false, more) => format!("{}{}", HumanCount(*partition_count as u64), if *more { "+" } else { "" }),
     };
-    [definition::outline(table), vec![partitions, owner.to_string(), table.descriptor.location.clone()]]
-        .concat()
+    let location =
+        copies_of.as_ref().map_or(table.descriptor.location.clone(), |root| format!("copies of {root}"));
+    [definition::outline(table), vec![partitions, owner.to_string(), location]].concat()
 }
 
 fn draw_table(screen: &mut Screen, shown: &Shown) {

@@ -6,9 +6,10 @@ use similar::{Algorithm, ChangeTag};
 use super::count;
 use crate::{
     cli::screen::{Screen, Tone, aligned},
+    copies,
     model::{Column, Parameters, Partition, StorageDescriptor, Table},
-    ops::summary::{Counted, TableSummary},
-    plan::{Owner, state::EMPTY_SINCE_KEY},
+    ops::summary::{CopyCounts, Counted, TableSummary},
+    plan::{Owner, state::EMPTY_SINCE_KEY, table_layout},
     report::Change,
 };
 
@@ -21,6 +22,7 @@ type Row = Vec<String>;
 
 pub fn owner(table: &Table) -> &'static str {
     match Owner::of(table) {
+        _ if copies::is_rejects_table(table) => "registrar",
         Owner::Ours => "registrar",
         Owner::Crawler => "crawler",
         Owner::Other => "other",
@@ -89,6 +91,13 @@ fn table_rows(table: &Table) -> Vec<Row> {
         row(["format", &format(table)]),
         row(["owner", owner(table)]),
     ];
+    if copies::reads_copies(table) {
+        rows.extend(copies::root_of(table).map(|root| row(["copies of", &root.to_string()])));
+    }
+    if copies::is_switching(table) {
+        rows.push(row(["switch", "under way"]));
+    }
+    rows.extend(table_layout::deprecation(table).map(|why| row(["deprecated", why])));
     rows.extend(column_rows("column", &descriptor.columns).chain(column_rows("key", &table.partition_keys)));
     rows.extend(serde_rows(descriptor, &table.parameters));
     rows
@@ -152,6 +161,21 @@ pub fn changes(screen: &mut Screen, summary: &TableSummary, current: Option<&Tab
     if summary.partitions_cascaded > 0 {
         let cascaded = count(summary.partitions_cascaded, "partition");
         screen.toned(Tone::Warning, format!("~ {cascaded} brought in step with the table"));
+    }
+    let CopyCounts { written, rows, rejected, deleted } = summary.copies;
+    if written > 0 {
+        let rejected =
+            if rejected > 0 { format!(", and {} rejected", HumanCount(rejected)) } else { String::new() };
+        screen.toned(
+            Tone::Good,
+            format!("+ {} copied, with {}{rejected}", count(written, "file"), count(rows, "row")),
+        );
+    }
+    if deleted > 0 {
+        screen.toned(Tone::Bad, format!("- the copies of {}", count(deleted, "file")));
+    }
+    if let Some(to) = &summary.switched_to {
+        screen.toned(Tone::Warning, format!("~ queries now read {to}"));
     }
 }
 

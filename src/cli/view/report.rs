@@ -8,7 +8,6 @@ use crate::{
         context::Context,
         screen::{Screen, Tone},
     },
-    finding::Level,
     ops::{
         RunStatus,
         cold::ColdCounts,
@@ -46,11 +45,31 @@ pub fn causes(screen: &mut Screen, summary: &Summary) {
         screen.tagged(Tone::Faint, "ignored", format!(" {}: {reason}", count(objects.count, "object")));
         examples(screen, objects);
     }
+    queued(screen, summary);
     problems(screen, summary, true);
 }
 
+/// Files that were handed to the worker, or in a dry run would be copied.
+pub fn queued(screen: &mut Screen, summary: &Summary) {
+    for (reason, objects) in &summary.queued {
+        screen.gap();
+        screen.tagged(Tone::Warning, "queued", format!(" {}: {reason}", count(objects.count, "object")));
+        examples(screen, objects);
+    }
+}
+
+pub fn effects_of_a_switch(screen: &mut Screen) {
+    screen.line(
+        "A table on copies keeps its name, columns and partitions, and gets a new location and format.",
+    );
+    screen.line(
+        "It is read-only, $path names a copy, a Glue job's bookmark starts again, and no crawler finds it.",
+    );
+    screen.line("Whoever queries it must be able to read the copies.");
+}
+
 pub fn problems(screen: &mut Screen, summary: &Summary, with_notes: bool) {
-    for group in summary.findings.values().filter(|group| with_notes || group.level == Level::Hold) {
+    for group in summary.findings.values().filter(|group| with_notes || group.needs_attention()) {
         let (tone, label) = findings::label(group.level);
         let objects = count(group.objects.count, "object");
         screen.gap();

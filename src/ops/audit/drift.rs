@@ -6,6 +6,7 @@ use foldhash::{HashSet, quality::RandomState};
 use serde::{Serialize, Serializer};
 
 use crate::{
+    copies::is_rejects_table,
     model::{Partition, Table, TableId},
     ops::summary::Counted,
     plan::state::EMPTY_SINCE_KEY,
@@ -31,6 +32,13 @@ pub enum Kind {
     DuplicatePartition,
     MarkedEmpty,
     EmptyPartition,
+    NeedsCopies,
+    UnfinishedSwitch,
+    UnswitchedPartition,
+    MissingCopy,
+    OutdatedCopy,
+    OrphanedCopy,
+    ForeignFile,
 }
 
 impl Kind {
@@ -55,6 +63,15 @@ impl Kind {
             }
             Self::MarkedEmpty => "The partition is marked as empty, and has files.",
             Self::EmptyPartition => "The partition has no files.",
+            Self::NeedsCopies => "Engines misread some of the table's files, and it has no copies yet.",
+            Self::UnfinishedSwitch => "A switch has not ended, or the copies no longer fit the table.",
+            Self::UnswitchedPartition => "The partition is missing, or does not point at its copies.",
+            Self::MissingCopy => "The file has no copy, so queries miss its rows.",
+            Self::OutdatedCopy => "The copy is of an earlier version of the file.",
+            Self::OrphanedCopy => "The file is gone, and queries still read its copy.",
+            Self::ForeignFile => {
+                "Someone else wrote this file among the copies. It blocks a rebuild or a switch back."
+            }
         }
     }
 
@@ -68,6 +85,7 @@ impl Kind {
             Self::DuplicatePartition => {
                 "Move one format's files to another partition, and drop this one from that format's table."
             }
+            Self::ForeignFile => "Move it to the table's own folder, or delete it. The registrar never does.",
             _ => "Run the repair again.",
         }
     }
@@ -92,7 +110,7 @@ pub struct Drift {
 
 /// One table or partition that is out of step.
 pub(super) struct Difference<'a> {
-    table: &'a TableId,
+    pub table: &'a TableId,
     kind: Kind,
     /// Empty for the table itself.
     values: &'a [String],
@@ -108,10 +126,17 @@ impl<'a> Difference<'a> {
         Self { table, kind, values: &partition.values, location: &partition.descriptor.location }
     }
 
+    /// `path` has one file or folder, or none for the table as a whole.
+    pub fn at_path(kind: Kind, table: &'a TableId, path: &'a [String]) -> Self {
+        Self { table, kind, values: path, location: path.first().map_or("", String::as_str) }
+    }
+
     /// The difference that a change removes: if the pipeline creates a partition, that partition was missing.
     pub fn removed_by(change: &'a Change) -> Option<Self> {
         Some(match change {
-            Change::TableCreated { table } => Self::in_table(Kind::MissingTable, table),
+            Change::TableCreated { table } if !is_rejects_table(table) => {
+                Self::in_table(Kind::MissingTable, table)
+            }
             Change::TableUpdated { after, .. } => Self::in_table(Kind::OutdatedTable, after),
             Change::PartitionCreated { table, values, location } => {
                 Self { table, kind: Kind::MissingPartition, values, location }
@@ -179,7 +204,7 @@ impl DriftLog {
             detail: None,
             fix: None,
         });
-        drift.found.add(self.max_examples, || location.to_owned());
+        drift.found.add(if location.is_empty() { 0 } else { self.max_examples }, || location.to_owned());
         drift.repaired += u64::from(repaired);
         true
     }

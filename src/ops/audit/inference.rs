@@ -11,11 +11,12 @@ use std::sync::Arc;
 use super::{Audit, Context, Difference, Kind, SeenFiles};
 use crate::{
     catalog::{Catalog, Sqlite},
+    copies::reads_copies,
     error::Result,
     finding::{Code, Finding, quoted},
     hive::{SerDe, open_format},
     model::{Column, Table},
-    pipeline::{Registrar, Services},
+    pipeline::{Registrar, Services, Worker},
     plan::{self, state::InferenceState},
     report::{Report, Verdict},
 };
@@ -29,13 +30,19 @@ pub(super) async fn check(
     let was_inferred =
         InferenceState::of(table).is_some_and(|state| !state.adopted && state.split_from.is_none());
     let files = seen.sample(&table.id);
-    if !was_inferred || open_format(table).is_some() || files.is_empty() {
+    if !was_inferred || reads_copies(table) || open_format(table).is_some() || files.is_empty() {
         return Ok(());
     }
     let catalog = Arc::new(Sqlite::in_memory()?);
     let mut config = cx.real.config().clone();
     config.copies = None;
-    let fresh = Registrar::new(config, Services::new(cx.real.services().store.clone(), catalog.clone()));
+    let fresh = Registrar::new(
+        config,
+        Services {
+            worker: Worker::Absent,
+            ..Services::new(cx.real.services().store.clone(), catalog.clone())
+        },
+    );
     let report = fresh.process(files, None).await;
 
     let location = &table.descriptor.location;

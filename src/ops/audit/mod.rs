@@ -4,24 +4,29 @@
 //! for real, so the two cannot disagree. Beyond that, it looks for tables that should not exist (`tables`) or were
 //! inferred wrongly (`inference`). Those are left to a person, with the command that mends them.
 
+mod copies;
 mod drift;
 mod inference;
 mod partitions;
 mod seen;
 mod tables;
 
+use foldhash::HashSet;
 use serde::Serialize;
 
+pub use self::drift::Kind;
 use self::{
-    drift::{Difference, DriftLog, Kind},
+    drift::{Difference, DriftLog},
     seen::SeenFiles,
 };
-use super::{Progress, RunStatus, Scope, backfill, originals_root, summary::Summary};
+use super::{Progress, RunStatus, Scope, backfill, summary::Summary};
 use crate::{
     config::Source,
+    copies::{CopyStatus, is_rejects_table, root_of},
     error::{Error, Result},
-    model::{S3Path, Table},
+    model::{S3Path, Table, TableId},
     pipeline::Registrar,
+    report::{Change, Verdict},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +72,7 @@ impl Context<'_> {
 
     /// Absent for a table outside the audit.
     fn source_of(&self, table: &Table) -> Option<&Source> {
-        let root = originals_root(table)?;
+        let root = root_of(table)?;
         // The audit may cover the whole table or a folder inside it. The longer path picks the source.
         let inner = self.scope.prefixes.iter().find_map(|prefix| {
             if root.below(prefix).is_some() { Some(&root) } else { prefix.below(&root).map(|_| prefix) }
@@ -77,15 +82,15 @@ impl Context<'_> {
     }
 }
 
-/// Keeps `examples` locations of each kind of drift in each table.
+/// `writer` is `registrar` itself for a repair, and otherwise a dry run of it. Keeps `examples` locations of each kind of drift in each table.
 pub async fn audit(
     registrar: &Registrar,
+    writer: Registrar,
     scope: &Scope,
     mode: Mode,
     examples: usize,
     progress: &Progress,
 ) -> Audit {
-    let writer = if mode == Mode::Repair { registrar.clone() } else { super::dry_run(registrar) };
     let cx = Context { real: registrar, writer: writer.repairing(), scope, mode, progress };
     let mut audit =
         Audit { drift: DriftLog::new(examples), summary: Summary::new(examples), ..Audit::default() };
@@ -100,14 +105,19 @@ pub async fn audit(
 
 /// Tables come first, because a type from the configuration decides which files can be read.
 async fn run(cx: &Context<'_>, audit: &mut Audit) -> Result<()> {
-    let in_scope = |table: &Table| cx.source_of(table).is_some();
+    let in_scope = |table: &Table| cx.source_of(table).is_some() && !is_rejects_table(table);
     let tables = super::tables(&*cx.real.services().catalog, cx.real.config(), in_scope).await?;
     for table in tables.iter().take_while(|_| !cx.progress.is_stopped()) {
-        if let Err(error) = tables::check_settings(cx, table, audit).await {
-            audit.could_not_check(originals_root(table), &error);
+        let check = async {
+            tables::check_settings(cx, table, audit).await?;
+            if has_copies(table) { copies::check(cx, table, audit).await } else { Ok(()) }
+        };
+        if let Err(error) = check.await {
+            audit.could_not_check(root_of(table), &error);
         }
     }
-    let seen = check_files(cx, audit).await;
+    let with_copies = tables.iter().filter(|table| has_copies(table)).map(|table| &table.id).collect();
+    let seen = check_files(cx, &with_copies, audit).await;
     if !audit.status.is_complete() {
         return Ok(());
     }
@@ -116,10 +126,14 @@ async fn run(cx: &Context<'_>, audit: &mut Audit) -> Result<()> {
     let tables = super::tables(&*cx.writer.services().catalog, cx.real.config(), existed).await?;
     for table in tables.iter().take_while(|_| !cx.progress.is_stopped()) {
         if let Err(error) = check_table(cx, table, &tables, &seen, audit).await {
-            audit.could_not_check(originals_root(table), &error);
+            audit.could_not_check(root_of(table), &error);
         }
     }
     Ok(())
+}
+
+fn has_copies(table: &Table) -> bool {
+    CopyStatus::of(table).has_copies
 }
 
 async fn check_table(
@@ -137,14 +151,29 @@ async fn check_table(
     if table.partition_keys.is_empty() { Ok(()) } else { partitions::check(cx, &table.id, seen, audit).await }
 }
 
-/// Puts every file through the pipeline, and records each change that it makes as drift.
-async fn check_files(cx: &Context<'_>, audit: &mut Audit) -> SeenFiles {
+/// Puts every file through the pipeline, and records each change that it makes as drift. The tables `with_copies`
+/// have had their drift recorded already.
+async fn check_files(cx: &Context<'_>, with_copies: &HashSet<&TableId>, audit: &mut Audit) -> SeenFiles {
     let mut seen = SeenFiles::default();
     audit.status = backfill::process(&cx.writer, cx.scope, cx.progress, |report, unread_folders| {
         unread_folders.into_iter().for_each(|folder| seen.add_folder(Some(folder)));
         report.outcomes.iter().for_each(|outcome| seen.add(outcome));
+        // A switch updates the table and its partitions, which are not further differences.
+        let queued = report.outcomes.iter().filter(|outcome| outcome.verdict == Verdict::Queued);
+        let switched = report.changes.iter().filter_map(|change| match change {
+            Change::TableSwitched { table, .. } => Some(table),
+            _ => None,
+        });
+        let mut switching: HashSet<_> =
+            queued.filter_map(|outcome| outcome.table.as_ref()).chain(switched).collect();
+        switching.retain(|id| !with_copies.contains(id));
+        for id in &switching {
+            audit.drift.add(Difference::at_path(Kind::NeedsCopies, id, &[]), cx.repairs());
+        }
         for difference in report.changes.iter().filter_map(Difference::removed_by) {
-            audit.drift.add(difference, cx.repairs());
+            if !with_copies.contains(difference.table) && !switching.contains(difference.table) {
+                audit.drift.add(difference, cx.repairs());
+            }
         }
         audit.summary.add(report);
     })

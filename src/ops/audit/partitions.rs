@@ -5,6 +5,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::{Audit, Context, Difference, Kind, Mode, SeenFiles};
 use crate::{
     config::DeleteRule,
+    copies::{originals_of, root_of},
     error::Result,
     model::{ObjectEvent, Partition, Table, TableId},
     ops::{self, Scope},
@@ -42,6 +43,9 @@ pub(super) async fn check(cx: &Context<'_>, id: &TableId, seen: &SeenFiles, audi
             return Ok(());
         }
         audit.partitions_checked += page.len() as u64;
+        if super::has_copies(table) {
+            continue;
+        }
         for partition in page.iter().filter(is_stale) {
             let is_new =
                 audit.drift.add(Difference::in_partition(Kind::StaleDescriptor, id, partition), false);
@@ -73,10 +77,7 @@ pub(super) async fn check(cx: &Context<'_>, id: &TableId, seen: &SeenFiles, audi
 
 /// An audit of a whole table covers its partitions wherever they lie.
 fn is_in_scope(scope: &Scope, table: &Table, partition: &Partition) -> bool {
-    [table.descriptor.folder(), partition.descriptor.folder()]
-        .iter()
-        .flatten()
-        .any(|folder| scope.covers(folder))
+    [root_of(table), originals_of(table, partition)].iter().flatten().any(|folder| scope.covers(folder))
 }
 
 /// Reports the empty partitions that are not marked so, and returns a removal event for each.

@@ -2,11 +2,11 @@
 
 use super::{Audit, Context, Difference, Kind, SeenFiles};
 use crate::{
+    copies::root_of,
     error::Result,
     hive::open_format,
     layout::{self, Placement},
     model::Table,
-    ops::originals_root,
     plan::{self, Owner, state::InferenceState, table_layout},
     report::Change,
     store::ListRequest,
@@ -21,7 +21,8 @@ const ONCE_TAKEN_FOR_DATA: [&str; 3] = ["checkpoint", "dlt", "RDS"];
 /// Whether the table has the `types` and the partition index that its source asks for.
 pub(super) async fn check_settings(cx: &Context<'_>, table: &Table, audit: &mut Audit) -> Result<()> {
     let Some(source) = cx.source_of(table) else { return Ok(()) };
-    if !source.types.is_empty() {
+    // New types for a table of copies take a rebuild, which is found as an unfinished switch.
+    if !source.types.is_empty() && !super::has_copies(table) {
         let changes = cx.writer.apply_type_overrides(&table.id).await?;
         if !changes.is_empty() {
             audit.drift.add(Difference::in_table(Kind::UnappliedTypes, table), cx.repairs());
@@ -99,7 +100,7 @@ pub(super) async fn check_is_needless(
 /// Another table of the same files that makes this one needless. Someone else's table counts only if it is
 /// Spark's, whose location 0.1.0 misread. Otherwise a person may well want both.
 fn preferred_twin<'a>(table: &Table, all: &'a [Table], seen: &SeenFiles) -> Option<&'a Table> {
-    let root = originals_root(table)?;
+    let root = root_of(table)?;
     let is_candidate = |table: &Table| {
         (Owner::of(table) == Owner::Ours || table.descriptor.location.contains("-__PLACEHOLDER__"))
             && table_layout::deprecation(table).is_none()
@@ -107,7 +108,7 @@ fn preferred_twin<'a>(table: &Table, all: &'a [Table], seen: &SeenFiles) -> Opti
     };
     let twins = all.iter().filter(|other| {
         other.id.database == table.id.database
-            && originals_root(other).as_ref() == Some(&root)
+            && root_of(other).as_ref() == Some(&root)
             && is_candidate(other)
     });
     // Of two tables of ours, the one that new files go to is kept.
@@ -119,7 +120,7 @@ fn preferred_twin<'a>(table: &Table, all: &'a [Table], seen: &SeenFiles) -> Opti
 
 /// For a table made from files that are not data, such as Spark's checkpoints.
 async fn why_it_has_no_data(cx: &Context<'_>, table: &Table, seen: &SeenFiles) -> Result<Option<String>> {
-    let (Some(root), Some(source)) = (originals_root(table), cx.source_of(table)) else { return Ok(None) };
+    let (Some(root), Some(source)) = (root_of(table), cx.source_of(table)) else { return Ok(None) };
     if seen.has_files(&root) || !cx.scope.covers(&root) || open_format(table).is_some() {
         return Ok(None);
     }

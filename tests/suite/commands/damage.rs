@@ -154,7 +154,9 @@ fn an_audit_finds_each_kind_of_damage_and_nothing_in_sound_tables() {
 #[test]
 fn a_repair_and_the_commands_that_it_names_mend_the_damage() {
     let desk = damaged_lake();
-    let repair = desk.json("audit --config c.toml --repair", 1);
+    // With a work queue, no command waits for the final pass of a cascade.
+    let options = format!("--config c.toml --queue-url {}", desk.aws.create_queue("work"));
+    let repair = desk.json(&format!("audit --repair {options}"), 1);
     // What only the files' owner can do, as the findings ask.
     desk.aws.remove("b", "junk/dt=1/a.parquet");
     desk.aws.remove("b", "raw/test.json");
@@ -167,7 +169,7 @@ fn a_repair_and_the_commands_that_it_names_mend_the_damage() {
     desk.aws.remove("b", "mixed/2024-05-01/users.json");
     for fix in repair["drift"].as_array().unwrap().iter().filter_map(|group| group["fix"].as_str()) {
         let command = fix.split('`').find_map(|part| part.strip_prefix("registrar ")).unwrap();
-        desk.run(&format!("{} --config c.toml", command.replace('\'', "")), 0);
+        desk.run(&format!("{} {options}", command.replace('\'', "")), 0);
     }
     desk.run("audit --config c.toml --repair", 0);
     desk.run("audit --config c.toml", 0).says(&["no drift"]);

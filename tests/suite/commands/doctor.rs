@@ -46,6 +46,6 @@ fn each_missing_permission_is_named() {
 fn a_local_lake_is_checked_without_aws() {
     let desk = Desk::with_samples();
     let checks = desk.json("doctor --lake sample-lake", 0)["checks"].take();
-    assert_eq!(each(&checks, "check"), json!(["settings", "catalog", "listing", "first file"]));
+    assert_eq!(each(&checks, "check"), json!(["settings", "catalog", "folder", "listing", "first file"]));
     assert!(desk.aws.take_calls().is_empty() && !desk.path("registrar.sqlite").exists());
 }

@@ -5,6 +5,8 @@ mod audit;
 mod backfill;
 mod cold;
 mod config;
+mod convert;
+mod copies;
 mod damage;
 mod doctor;
 mod explain;
@@ -47,16 +49,18 @@ const CONFLICTING: &str = "id,name\n5,ed\nsix,flo\n";
 struct Desk {
     dir: TempDir,
     aws: StandIn,
+    /// Off, so that a file which engines would misread is held and not copied.
+    has_copies: bool,
 }
 
 impl Desk {
     fn new() -> Self {
-        Self { dir: TempDir::new().unwrap(), aws: StandIn::start() }
+        Self { dir: TempDir::new().unwrap(), aws: StandIn::start(), has_copies: false }
     }
 
     /// With copies of `sample-lake/` and `events/`.
     fn with_samples() -> Self {
-        let desk = Self::new();
+        let desk = Self { has_copies: true, ..Self::new() };
         let entries =
             ["sample-lake", "events"].map(|dir| walkdir::WalkDir::new(Path::new(PROJECT).join(dir)));
         for entry in entries.into_iter().flatten().map(Result::unwrap).filter(|entry| entry.path().is_file())
@@ -89,6 +93,9 @@ impl Desk {
     fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.dir.path()).env_clear().envs(self.aws.env());
+        if !self.has_copies {
+            command.env("REGISTRAR_COPIES", "none");
+        }
         command
     }
 
