@@ -35,6 +35,13 @@ pub fn parse(text: &str, convention: Convention) -> Option<(NaiveDateTime, bool)
     (rest.0.is_empty() && (0..=9999).contains(&utc.year())).then_some((utc, true))
 }
 
+/// Whether a copy could read the text as a date or a timestamp.
+pub fn is_date(text: &str) -> bool {
+    [Convention::American, Convention::European]
+        .into_iter()
+        .any(|convention| parse(text.trim(), convention).is_some())
+}
+
 /// One of the three parts of a date.
 #[derive(Clone, Copy)]
 enum Part {

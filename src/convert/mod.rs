@@ -37,6 +37,7 @@ mod write;
 
 pub use check::check;
 pub use copy_plan::{CopyPlan, Target};
+pub use dates::is_date;
 pub use error::Error;
 pub use from_json::XML_TEXT;
 pub use input::{Input, LocalFile, Original};

@@ -14,6 +14,8 @@ pub struct Scan {
     /// In the file's own names. A column of numbers such as `1.234,5` is described as if they were plain.
     pub fields: Vec<ScannedField>,
     pub notes: Vec<Finding>,
+    /// The values of a file that has only one line, which was taken for a header.
+    pub lone_header: Vec<String>,
     /// One for each file of a zip archive that has rows, and otherwise at most one.
     pub(super) parts: Vec<Part>,
 }

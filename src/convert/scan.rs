@@ -143,6 +143,9 @@ impl Scanner<'_> {
             notes.push(finding.clone().into_note());
         }
         if file.rows == 0 {
+            if matches!(file.schema.file_format, FileFormat::Csv(_)) {
+                self.scan.lone_header = file.schema.fields.iter().map(|field| field.name.clone()).collect();
+            }
             let cause =
                 file.schema.findings.iter().find(|finding| finding.holds()).filter(|_| file.rejected > 0);
             return cause.map_or(Ok(()), |cause| {
@@ -209,6 +212,9 @@ impl Scanner<'_> {
         let notes = schema.findings.iter().filter(|finding| !finding.holds()).cloned().collect();
         let (file, fields) = ParquetFile::open(input, &sample, schema)?;
         if file.rows == 0 {
+            if matches!(file.schema.file_format, FileFormat::Csv(_)) {
+                self.scan.lone_header = file.schema.fields.iter().map(|field| field.name.clone()).collect();
+            }
             return Ok(());
         }
         self.add(Rows::Parquet(file), fields, notes, spool.clone(), member)

@@ -124,7 +124,10 @@ pub fn work_for(config: &Config, source: &Source, table: CopyStatus, outcome: &O
 pub fn starts_as_copies(config: &Config, source: &Source, plan: &Plan) -> bool {
     let is_registered = |decision: &Decision| matches!(decision, Decision::Registered { .. });
     let is_asked = source.read_from == Some(ReadFrom::Copies) && plan.decisions.iter().any(is_registered);
-    allows_copies(config, source) && (is_asked || is_better_copied(plan, true))
+    // A copy has a date type for spellings that no SerDe reads.
+    let has_text_dates = |decision: &Decision| matches!(decision, Decision::Registered { notes, .. } if notes.iter().any(|note| note.code == Code::DATE_AS_TEXT));
+    let wants_dates = source.infer_dates && plan.decisions.iter().any(has_text_dates);
+    allows_copies(config, source) && (is_asked || wants_dates || is_better_copied(plan, true))
 }
 
 /// Whether queries would read copies of a plan's files better than the files themselves.

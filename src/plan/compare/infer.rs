@@ -3,6 +3,7 @@
 use super::{Walk, by_name::infer_fields, json_names::remember_spelling, value::compare_value};
 use crate::{
     config::Uint64,
+    convert::is_date,
     finding::{Code, Finding, quoted},
     format::{Containers, Example, FileField, FileType, Kind, Values},
     hive::{Cells, SerDe, null_needs_int, reads_null},
@@ -153,6 +154,10 @@ fn infer_text(walk: &mut Walk, values: &Values) -> Option<Type> {
         let (column, example) = (quoted(&walk.path), quoted(&number.value));
         let message = format!("{column} holds formatted numbers such as {example} and is declared string.");
         walk.report(Finding::new(Code::FORMATTED_NUMBER, message).at_line(number.line));
+    } else if walk.definition.rules.source.infer_dates
+        && let Some(date) = values.example(Kind::Text).filter(|example| is_date(&example.value))
+    {
+        note_dates(walk, values, date);
     }
     Some(ty)
 }
@@ -172,6 +177,7 @@ fn note_dates(walk: &mut Walk, values: &Values, date: &Example) {
     let conversion = match date.kind {
         _ if could_be_typed => return walk.report(note),
         Kind::IsoTimestamp => "from_iso8601_timestamp(…)",
+        Kind::Text => "date_parse(…)",
         Kind::Date => "CAST(… AS date)",
         _ => "CAST(… AS timestamp)",
     };

@@ -20,12 +20,16 @@ use super::{
 use crate::{
     config::{BadRowsRule, Source},
     convert::{CopyPlan, Scan, Target},
-    finding::{Code, Finding},
+    finding::{Code, Finding, quoted},
     format::{Compression, FileFormat, FileSchema},
     hive::{self, SerDe},
     layout::PartitionRef,
     model::{Format, S3Path, Table, TableId},
+    schema::names::plain,
 };
+
+/// A SerDe parameter of a table of copies: the format of the originals that it was made from, unless that is Parquet.
+const ORIGINALS_FORMAT: &str = "registrar.originals_format";
 
 #[derive(Debug)]
 pub enum CopyDecision {
@@ -55,6 +59,9 @@ pub fn in_copy_format(table: &Table) -> Table {
     // A mapping says which JSON key a column holds, and the next copies need to know that too.
     table.descriptor.serde_parameters.clear();
     SerDe::Parquet { by_position: false }.install_in_table(&mut table);
+    if let Some(format) = serde.format() {
+        table.descriptor.serde_parameters.insert(ORIGINALS_FORMAT.to_owned(), format.to_string());
+    }
     if let SerDe::Json(json) = serde {
         json.mappings.iter().for_each(|(name, key)| names::store_mapping(&mut table, name, key));
     }
@@ -86,7 +93,7 @@ pub fn plan_copy(
     source: &Source,
     scan: &Scan,
 ) -> CopyDecision {
-    let Some(schema) = scan.schema() else { return CopyDecision::NoRows };
+    let Some(schema) = scan.schema() else { return without_rows(subject, &scan.lone_header) };
     let file = File { path, partition_ref, content: Ok(schema), source };
     let table_format = match subject {
         Subject::Existing(table) => SerDe::of(&table.descriptor, &table.parameters).format(),
@@ -105,6 +112,7 @@ pub fn plan_copy(
     let operation = operation::align(&mut update, scan, source);
     let aligned = update.clone();
     let fitted = types::fit(&update, &file, scan, operation.is_filled);
+    findings.extend(stranger(&aligned, schema, &fitted.positions));
     // Storing the record again would migrate it, which is not worth a version of the table by itself.
     if !fitted.edits.is_empty() {
         update.apply(fitted.edits);
@@ -118,6 +126,7 @@ pub fn plan_copy(
         findings.push(Finding::new(Code::NO_COLUMNS, message));
     }
     if findings.iter().any(Finding::holds) {
+        findings.retain(Finding::holds);
         return CopyDecision::Hold(findings);
     }
     let mut plan = CopyPlan {
@@ -134,9 +143,50 @@ pub fn plan_copy(
     CopyDecision::Copy(Box::new(PlannedCopy { table, rebuild, notes: findings, plan }))
 }
 
+/// A lone line is a header without rows, unless it looks like an error message that was saved in place of data.
+fn without_rows(subject: Subject, header: &[String]) -> CopyDecision {
+    let columns = &subject.table().descriptor.columns;
+    let known: foldhash::HashSet<_> = columns.iter().map(|column| plain(&column.name)).collect();
+    let is_foreign = !known.is_empty() && !header.iter().any(|name| known.contains(&plain(name)));
+    let has_controls =
+        header.iter().any(|name| name.contains(|c: char| c.is_control() && !c.is_whitespace()));
+    if header.is_empty() || !(is_foreign || has_controls) {
+        return CopyDecision::NoRows;
+    }
+    let message = format!(
+        "The file has one line, {}, which is neither a row nor the table's header.",
+        quoted(&header.join(" "))
+    );
+    CopyDecision::Hold(vec![
+        Finding::new(Code::UNKNOWN_FORMAT, message).with_fix("Write the file again, or remove it."),
+    ])
+}
+
+/// A hold for a file that has none of the table's columns, such as `{"error":"denied"}` among CSV files. Only
+/// records of the table's own format may be that sparse.
+fn stranger(update: &TableUpdate, schema: &FileSchema, positions: &[Option<usize>]) -> Option<Finding> {
+    let format = schema.file_format.format();
+    let originals = update.table.descriptor.serde_parameters.get(ORIGINALS_FORMAT);
+    let is_own_format =
+        originals.map_or(format == Format::Parquet, |originals| *originals == format.to_string());
+    let has_a_column = positions.iter().flatten().any(|position| *position < update.columns.len());
+    if has_a_column
+        || update.columns.is_empty()
+        || (is_own_format && !matches!(format, Format::Csv | Format::Log))
+    {
+        return None;
+    }
+    let fix = "Move the file out of the table. If it belongs there, add \"another-data-set\" to `accept`.";
+    Some(Finding::new(Code::ANOTHER_DATA_SET, "The file has none of the table's columns.").with_fix(fix))
+}
+
 fn new_table(skeleton: &Table, file: &File, schema: &FileSchema) -> TableUpdate {
     let mut table = in_copy_format(skeleton);
     table.partition_keys = key_clash::rename_invented_keys(skeleton, file, data_set::field_names(schema));
+    if schema.file_format != FileFormat::Parquet {
+        let format = schema.file_format.format().to_string();
+        table.descriptor.serde_parameters.insert(ORIGINALS_FORMAT.to_owned(), format);
+    }
     properties::enable_partition_filtering(&mut table, file.source);
     let mut update = TableUpdate::new(&table);
     update.state.data_set = data_set::name(&table, file.path);

@@ -58,10 +58,6 @@ pub fn fit(update: &TableUpdate, file: &File, scan: &Scan, fills_operation: bool
     .map(Some)
     .collect();
     walk.drop_repeats_of_folders(file, &scan.fields, &mut matches);
-    let is_new = |matched: &Option<Match>| matches!(matched, Some(Match::New(_)));
-    if walk.has_cells() && !update.columns.is_empty() && matches.iter().all(is_new) {
-        walk.report(Finding::new(Code::ANOTHER_DATA_SET, "The header names none of the table's columns."));
-    }
     let found = scan.fields.iter().map(Found::column).zip(matches);
     let (targets, positions) = walk.fields(&update.columns, Some(&update.state.columns), found, true);
     // The copies of files whose field did repeat their folder lack its new column.

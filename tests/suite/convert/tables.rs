@@ -176,3 +176,22 @@ fn a_field_named_like_a_key_gets_a_column_once_it_differs_from_its_folder() {
     assert_eq!(copies.columns(), "id:bigint,dt_2:string");
     assert_eq!(copies.rows(), [r#"1|"2024-05-01""#, r#"2|"1994-01-01""#]);
 }
+
+#[test]
+fn an_error_message_in_place_of_data_is_held() {
+    let (mut copies, _) = only("part-0.csv", "id,amount\n1,2\n");
+    for (file, expected) in [
+        (r#"{"error":"denied","code":403}"#, "another-data-set!"),
+        ("error,code\ndenied,403\n", "another-data-set!"),
+        ("\0\x01\x02 upstream error", "unknown-format!"),
+        ("Access denied, try again", "unknown-format!"),
+        ("amount,id\n", ""),
+    ] {
+        assert!(copies.add("part-1.csv", file).ends_with(expected), "{file}: {:?}", copies.findings);
+        assert_eq!(copies.findings.is_empty(), expected.is_empty());
+    }
+    assert_eq!((&copies.columns()[..], copies.rows().len()), ("id:bigint,amount:bigint", 1));
+
+    let (mut events, _) = only("part-0.json", r#"{"click":1}"#);
+    assert_eq!(events.add("part-1.json", r#"{"view":2}"#), "");
+}
