@@ -1,10 +1,27 @@
 //! The layouts that AWS's own services write, described in `presets.toml`.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock, OnceLock},
+};
 
+use regex::Regex;
 use serde::Deserialize;
 
 use super::{Source, glob::Globs, reading::BuiltIn, template::Template};
+use crate::schema::Type;
+
+/// Every preset's `automatic` texts.
+const AUTOMATIC_TEXTS: [&str; 8] = [
+    "AWSLogs/",
+    "BILLING_PERIOD=",
+    "billing_period=",
+    "01-20",
+    ".gz.parquet",
+    "AWSDynamoDB/",
+    "/hive/dt=",
+    "/000",
+];
 
 static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
     #[derive(Deserialize)]
@@ -18,9 +35,12 @@ static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
 #[serde(deny_unknown_fields)]
 pub struct Preset {
     pub name: String,
-    /// Whether it applies to the keys that fit it with no configuration.
+    /// With no configuration, it applies to the keys that fit it and hold one of these texts.
     #[serde(default)]
-    pub automatic: bool,
+    automatic: Vec<String>,
+    /// Like a source's `types`.
+    #[serde(default)]
+    types: BTreeMap<String, Type>,
     #[serde(default)]
     formats: Vec<BuiltIn>,
     /// Whether a key that fits no layout has its folders inferred, rather than being held.
@@ -41,8 +61,35 @@ pub struct Layout {
     pub table: Option<String>,
     /// Text that the file's name must hold.
     pub file: String,
-    /// Whether each folder is another full copy of the same rows.
-    pub snapshots: bool,
+    pub repeats: Option<Repeats>,
+    /// A regular expression that the key must match. The template starts where its first group does.
+    key: Option<String>,
+    compiled: OnceLock<Option<Regex>>,
+}
+
+/// How a producer delivers the same rows again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Repeats {
+    /// Each partition is a full copy, and a query picks one.
+    Snapshots,
+    /// The last folder is another full copy of its partition, and a manifest names the current one.
+    Refreshes,
+    /// The same, for a source that accepts `repeated-snapshots`: each copy is a partition.
+    AcceptedRefreshes,
+}
+
+impl Layout {
+    /// Whether the layout is for keys of one exact shape, and so says where its template starts.
+    pub fn is_anchored(&self) -> bool {
+        self.key.is_some()
+    }
+
+    /// The offset at which the template starts, if the key has that shape.
+    pub fn anchor(&self, key: &str) -> Option<usize> {
+        let regex = self.compiled.get_or_init(|| Regex::new(self.key.as_ref()?).ok()).as_ref()?;
+        Some(regex.captures(key)?.get(1)?.start())
+    }
 }
 
 #[derive(Deserialize)]
@@ -53,16 +100,17 @@ struct WrittenLayout {
     table: Option<String>,
     #[serde(default)]
     file: String,
-    #[serde(default)]
-    snapshots: bool,
+    repeats: Option<Repeats>,
+    key: Option<String>,
 }
 
 impl TryFrom<WrittenLayout> for Layout {
     type Error = String;
 
     fn try_from(written: WrittenLayout) -> Result<Self, String> {
-        let WrittenLayout { root, folders, table, file, snapshots } = written;
-        Ok(Self { template: Arc::new(Template::new(root.as_deref(), &folders)?), table, file, snapshots })
+        let WrittenLayout { root, folders, table, file, repeats, key } = written;
+        let template = Arc::new(Template::new(root.as_deref(), &folders)?);
+        Ok(Self { template, table, file, repeats, key, compiled: OnceLock::new() })
     }
 }
 
@@ -72,7 +120,7 @@ impl TryFrom<WrittenLayout> for Layout {
 pub struct Sibling {
     keys: Vec<String>,
     #[serde(skip)]
-    compiled: std::sync::OnceLock<Globs>,
+    compiled: OnceLock<Globs>,
     pub reason: String,
     /// Whether they share folders with the data, so that engines read them.
     #[serde(default)]
@@ -93,9 +141,9 @@ impl Preset {
 
     /// Those to try on a key that no setting describes. An ordinary key does not even load them.
     pub fn automatic_for(key: &str) -> impl Iterator<Item = &'static Self> + Clone {
-        let candidates =
-            if key.contains("AWSLogs/") || key.contains("BILLING_PERIOD=") { Self::all() } else { &[] };
-        candidates.iter().filter(|preset| preset.automatic)
+        let is_in = |text: &str| key.contains(text);
+        let candidates = if AUTOMATIC_TEXTS.into_iter().any(is_in) { Self::all() } else { &[] };
+        candidates.iter().filter(move |preset| preset.automatic.iter().any(|text| is_in(text)))
     }
 
     pub fn sibling(&self, key: &str) -> Option<&Sibling> {
@@ -105,10 +153,13 @@ impl Preset {
         })
     }
 
-    /// Sets the format, unless the source has chosen its own.
+    /// Sets the format and the types, unless the source has chosen its own.
     pub fn apply(&self, source: &mut Source) {
         if source.reading.formats.is_empty() {
             source.reading.formats.clone_from(&self.formats);
+        }
+        for (path, ty) in &self.types {
+            source.types.entry(path.clone()).or_insert_with(|| ty.clone());
         }
     }
 }
@@ -121,5 +172,9 @@ mod tests {
     fn every_preset_loads_and_takes_no_ordinary_key_for_a_sibling() {
         assert!(Preset::all().len() >= 8);
         assert!(Preset::all().iter().all(|preset| preset.sibling("orders/dt=1/a.csv").is_none()));
+        for preset in Preset::all() {
+            assert!(preset.automatic.iter().all(|text| AUTOMATIC_TEXTS.contains(&text.as_str())));
+            assert!(preset.layouts.iter().flat_map(|layout| &layout.key).all(|key| Regex::new(key).is_ok()));
+        }
     }
 }

@@ -5,9 +5,9 @@ use std::{fmt, ops::Range, sync::OnceLock};
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::schema::names;
+use crate::{format::is_codec_extension, schema::names};
 
-/// The placeholder that names the table and ends its root.
+/// The placeholder that names the table.
 pub const TABLE: &str = "table";
 /// No S3 key is longer.
 const MAX_BYTES: usize = 1024;
@@ -22,6 +22,8 @@ pub struct Template {
     placeholders: Vec<Placeholder>,
     /// How many of the folders belong to the table's root, if the template says.
     root_depth: Option<usize>,
+    /// The depth of the last level, if that may be a file's name, as in `{day}/{table}.csv`.
+    file_depth: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -35,19 +37,33 @@ pub struct Placeholder {
 /// Where a template's parts lie in a key, in bytes.
 pub struct Match<'t> {
     pub root: Option<usize>,
+    /// Of the last folder.
     pub end: usize,
-    pub pieces: Vec<(&'t Placeholder, Range<usize>)>,
+    pub pieces: Pieces<'t>,
+    /// Whether the template's last level matched the file's name.
+    pub is_in_file_name: bool,
 }
 
+type Pieces<'t> = Vec<(&'t Placeholder, Range<usize>)>;
+
 impl Template {
-    /// A template whose root ends after the folders of `root`, or else after `{table}`.
+    /// A template whose root ends after the folders of `root`. Without those it ends after `{table}`, or before a
+    /// key that stands earlier.
     pub fn new(root: Option<&str>, below: &str) -> Result<Self, String> {
         let parts = [root.unwrap_or_default(), below].map(|part| part.trim_matches('/'));
         let text = parts.join("/").trim_matches('/').to_owned();
         let (pattern, placeholders) = compile(&text).map_err(|why| format!("the layout {text:?} {why}"))?;
-        let table_depth = placeholders.iter().rfind(|found| found.name == TABLE).map(|found| found.depth + 1);
-        let root_depth = root.map(|root| root.split_terminator('/').count()).or(table_depth);
-        Ok(Self { text, pattern, regex: OnceLock::new(), placeholders, root_depth })
+        let (tables, keys): (Vec<_>, Vec<_>) = placeholders.iter().partition(|found| found.name == TABLE);
+        let after_table = tables.last().map(|table| table.depth + 1);
+        let before_keys = after_table.map(|depth| keys.first().map_or(depth, |key| key.depth.min(depth)));
+        let root_depth = root.map(|root| root.split_terminator('/').count()).or(before_keys);
+
+        let last = text.matches('/').count();
+        let file_depth = (after_table == Some(last + 1)
+            && keys.iter().all(|key| key.depth < last)
+            && text.rsplit('/').next() != Some("{table}"))
+        .then_some(last);
+        Ok(Self { text, pattern, regex: OnceLock::new(), placeholders, root_depth, file_depth })
     }
 
     pub fn has_root(&self) -> bool {
@@ -63,19 +79,29 @@ impl Template {
         self.text.split('/').any(|own| own == folder)
     }
 
-    /// Matches whole folders of `key`, from `start` on. More folders may follow.
+    /// Matches whole folders of `key`, from `start` on. More folders may follow. Failing that, a last level such as
+    /// `{table}.csv` may match the file's name, with or without the extension of its codec.
     pub fn match_at(&self, key: &str, start: usize) -> Option<Match<'_>> {
         let rest = key.get(start..)?;
-        let regex = self.regex.get_or_init(|| Regex::new(&self.pattern).ok()).as_ref()?;
-        let captures = regex.captures(rest)?;
+        let length = |depth| rest.split_inclusive('/').take(depth).map(str::len).sum::<usize>();
+        let root = |depth: Option<usize>| depth.map(|depth| start + length(depth));
+        if let Some((end, pieces)) = self.capture(rest, start) {
+            return Some(Match { root: root(self.root_depth), end, pieces, is_in_file_name: false });
+        }
+        let depth = self.file_depth?;
+        let plain = rest.rsplit_once('.').filter(|(_, extension)| is_codec_extension(extension));
+        let mut names = std::iter::once(rest).chain(plain.map(|(plain, _)| plain));
+        let (_, pieces) = names.find_map(|name| self.capture(&format!("{name}/"), start))?;
+        let root = root(self.root_depth.min(Some(depth)));
+        Some(Match { root, end: start + length(depth), pieces, is_in_file_name: true })
+    }
+
+    /// Where the match ends and where each placeholder lies, for a text that is at `start` in its key.
+    fn capture(&self, text: &str, start: usize) -> Option<(usize, Pieces<'_>)> {
+        let captures = self.regex.get_or_init(|| Regex::new(&self.pattern).ok()).as_ref()?.captures(text)?;
         let ranges =
             captures.iter().skip(1).flatten().map(|piece| start + piece.start()..start + piece.end());
-        let length = |depth| rest.split_inclusive('/').take(depth).map(str::len).sum::<usize>();
-        Some(Match {
-            root: self.root_depth.map(|depth| start + length(depth)),
-            end: start + captures.get(0)?.end(),
-            pieces: self.placeholders.iter().zip(ranges).collect(),
-        })
+        Some((start + captures.get(0)?.end(), self.placeholders.iter().zip(ranges).collect()))
     }
 }
 
@@ -83,15 +109,7 @@ impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let template = Self::new(None, &text)?;
-        let in_root = |found: &&Placeholder| found.name != TABLE && Some(found.depth) < template.root_depth;
-        match template.placeholders.iter().filter(|_| template.has_root()).find(in_root) {
-            Some(Placeholder { name, .. }) => Err(format!(
-                "the layout {text:?} has {{{name}}} in the table's root, where no partition key can be; \
-                 write `*` to pass over that folder, or {{table}} to add it to the name"
-            )),
-            None => Ok(template),
-        }
+        Self::new(None, &text)
     }
 }
 

@@ -93,6 +93,8 @@ pub fn structural_obstacle(table: &Table) -> Option<&'static str> {
         Some("it has no location in S3")
     } else if is_projected {
         Some("it uses partition projection")
+    } else if crate::hive::has_symlinks(&table.descriptor) {
+        Some("it is read through symlinks")
     } else if table.bucketed {
         Some("it is bucketed")
     } else {

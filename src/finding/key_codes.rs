@@ -21,7 +21,10 @@ super::code::codes! {
         "Move the file to a folder with a valid value. For no value, write `__HIVE_DEFAULT_PARTITION__`.";
     REPEATED_SNAPSHOTS = "repeated-snapshots", Hold,
         "Each delivery is another full copy of the data, so a query would count its rows several times.",
-        "Have the export overwrite its files, or accept this finding and filter each query to one copy.";
+        "Filter each query to one copy.";
+    BAD_MANIFEST = "bad-manifest", Hold,
+        "A cost report's manifest or a `symlink.txt` is damaged, or names files that are missing or lie elsewhere.",
+        "Restore the file or the files that it names, and run `registrar held retry`; or wait for the next delivery.";
     READ_BY_ENGINES = "read-by-engines", Note,
         "The file is ignored here, but engines read every file under a registered location.",
         "Move the file out of the table, or start its name with `_` or `.`.";

@@ -1,6 +1,6 @@
 //! The Java classes and parameter names that engines look for.
 
-use crate::model::{OpenFormat, Table};
+use crate::model::{OpenFormat, StorageDescriptor, Table};
 
 /// Input format, output format and SerDe.
 pub type Classes = [&'static str; 3];
@@ -41,6 +41,7 @@ pub const DELTA: Classes = [
     LAZY_SIMPLE[2],
 ];
 pub const HUDI: Classes = ["org.apache.hudi.hadoop.HoodieParquetInputFormat", PARQUET[1], PARQUET[2]];
+pub const SYMLINKS: Classes = ["org.apache.hadoop.hive.ql.io.SymlinkTextInputFormat", TEXT_OUT, ""];
 pub const NONE: Classes = ["", "", ""];
 
 pub const AVRO_LITERAL: &str = "avro.schema.literal";
@@ -70,4 +71,9 @@ pub fn open_format(table: &Table) -> Option<OpenFormat> {
     } else {
         (declares("hudi") || table.descriptor.input_format.contains("Hoodie")).then_some(OpenFormat::Hudi)
     }
+}
+
+/// Whether the files at the location are lists of the files that hold the rows.
+pub fn has_symlinks(descriptor: &StorageDescriptor) -> bool {
+    descriptor.input_format.ends_with("SymlinkTextInputFormat")
 }

@@ -71,7 +71,10 @@ impl SerDe {
 }
 
 fn set_classes(descriptor: &mut StorageDescriptor, classes: Classes) {
-    [descriptor.input_format, descriptor.output_format, descriptor.serde] = classes.map(str::to_owned);
+    // A table of symlinks stays one, whichever SerDe reads the files that they name.
+    let [input, output, _] = if classes::has_symlinks(descriptor) { classes::SYMLINKS } else { classes };
+    [descriptor.input_format, descriptor.output_format, descriptor.serde] =
+        [input, output, classes[2]].map(str::to_owned);
     // Counts of header and footer lines mean the same to every text SerDe; nothing else does.
     descriptor.serde_parameters.retain(|key, _| key == classes::SKIP_LINES || key == classes::FOOTER_LINES);
 }

@@ -9,7 +9,7 @@ mod install;
 mod serde;
 
 pub use cells::Cells;
-pub use classes::{MAPPING, open_format};
+pub use classes::{MAPPING, SYMLINKS, has_symlinks, open_format};
 pub use coercion::{coerces, converts_text, null_needs_int, reads_null};
 pub use install::{install_open, table_parameters};
 pub use serde::{CsvSerDe, JsonLibrary, JsonSerDe, SerDe, lacks_names};

@@ -161,7 +161,9 @@ impl SerDe {
         if descriptor.input_format == classes::CLOUDTRAIL[0] {
             return Self::CloudTrail;
         }
-        if descriptor.input_format.ends_with("SymlinkTextInputFormat") {
+        // In somebody else's table, a file of any name is a list of paths. In ours, each is a `symlink.txt`, and the
+        // pipeline looks at the files that it names.
+        if classes::has_symlinks(descriptor) && !table_parameters.contains_key("registrar.record") {
             return Self::Other(descriptor.input_format.clone());
         }
         // Where Hive could not read a table, Spark declares one dummy column and keeps the real schema to itself.

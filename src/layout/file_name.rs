@@ -1,6 +1,6 @@
 //! What a file's name says about whether it is meant to be data.
 
-use super::folder::starts_like;
+use super::folder::{after_uuid, starts_like};
 use crate::{format::is_codec_extension, model::S3Path};
 
 const DATA: &str = "parquet parq pq orc avro csv tsv psv json jsonl ndjson";
@@ -38,6 +38,18 @@ pub fn named(path: &S3Path) -> Named {
 /// Whether the name is that of a DMS full load, such as `LOAD00000001.csv`.
 pub fn is_dms_load(file_name: &str) -> bool {
     starts_like(file_name, "LOADxxxxxxxx")
+}
+
+/// Whether the file lists the files that hold the rows, for `SymlinkTextInputFormat`.
+pub fn is_symlink(path: &S3Path) -> bool {
+    path.file_name() == "symlink.txt"
+}
+
+/// Whether the key has the shape of S3 Inventory's: `BUCKET/CONFIGURATION/data/UUID.csv.gz`. Other producers' keys
+/// may have it too.
+pub fn is_inventory_data(path: &S3Path) -> bool {
+    path.parent().is_some_and(|folder| folder.key.ends_with("/data/"))
+        && matches!(after_uuid(path.file_name()), Some(".csv.gz" | ".orc" | ".parquet"))
 }
 
 #[cfg(test)]

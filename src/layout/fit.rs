@@ -35,6 +35,25 @@ pub fn partition_in(
     partition_ref(path, offset, keys, parts)
 }
 
+/// For layouts whose locations do not follow from counting folders. The table's keys may have other names, but
+/// there must be as many.
+pub fn by_template_alone(
+    path: &S3Path,
+    root: &S3Path,
+    keys: &[Column],
+    applied: &AppliedTemplate,
+) -> Result<PartitionRef, Finding> {
+    match applied.read(&path.key, root.key.len()).filter(|read| read.parts.len() == keys.len()) {
+        Some(read) => partition_ref(path, root.key.len(), keys, read.parts),
+        None => {
+            let problem = format!("has the layout {}/", applied.template);
+            Err(mismatch(&path.key, root.key.len(), keys, problem).with_fix(
+                "Drop the table with `registrar drop`, and run `registrar backfill` on its folder.",
+            ))
+        }
+    }
+}
+
 /// Checks each value against its key's type. The location ends after the last key's folder.
 pub fn partition_ref(
     path: &S3Path,

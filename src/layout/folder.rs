@@ -67,6 +67,11 @@ pub fn after_uuid(name: &str) -> Option<&str> {
     name.get(UUID.len()..).filter(|_| starts_like(name, UUID))
 }
 
+/// Whether a folder is named by the id of a CloudWatch Logs or DynamoDB export.
+pub fn is_export_id(folder: &str) -> bool {
+    after_uuid(folder) == Some("") || starts_like(folder, "##############-xxxxxxxx")
+}
+
 pub fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

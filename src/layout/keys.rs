@@ -19,6 +19,9 @@ pub struct Partitioning {
     pub parts: Vec<KeyValue>,
     /// The table's name, if the folders give one.
     pub table: Option<String>,
+    /// See [`Route::member`](super::Route::member).
+    pub member: Option<String>,
+    pub is_in_file_name: bool,
 }
 
 /// One partition key with its decoded value.
@@ -70,5 +73,5 @@ pub fn infer(key: &str, root: usize) -> Result<Partitioning, Finding> {
         }
         parts.push(KeyValue { name, value: decode(value), end: folder.end });
     }
-    Ok(Partitioning { parts, table: None })
+    Ok(Partitioning { parts, ..Partitioning::default() })
 }

@@ -28,7 +28,8 @@ const FIREHOSE_ERRORS: [&str; 7] = [
     "elasticsearch-failed",
     "AmazonOpenSearchService-failed",
 ];
-const TEST_OBJECTS: [&str; 4] = [
+const TEST_OBJECTS: [&str; 5] = [
+    "aws-logs-write-test",
     "aws-programmatic-access-test-object",
     "ELBAccessLogTestFile",
     "ConfigWritabilityCheckFile",
@@ -97,7 +98,7 @@ pub fn read_as_data(path: &S3Path) -> Option<&'static str> {
 }
 
 fn is_manifest(file: &str) -> bool {
-    ["manifest.json", "manifest.checksum", "manifest-files.json", "manifest-summary.json", "symlink.txt"]
+    ["manifest.json", "manifest.checksum", "manifest-files.json", "manifest-summary.json"]
         .iter()
         .any(|name| file.eq_ignore_ascii_case(name))
 }

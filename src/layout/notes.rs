@@ -1,7 +1,7 @@
 //! What is worth saying about a layout when its table is created.
 
 use super::{
-    folder::{after_uuid, calendar_depth, folders, is_year, starts_like},
+    folder::{calendar_depth, folders, is_year, starts_like},
     keys::KeyValue,
 };
 use crate::{
@@ -14,8 +14,7 @@ pub fn on_layout(path: &S3Path, root: usize, parts: &[KeyValue], described: bool
         let message = format!("The key {} may start a new partition every minute.", quoted(&part.name));
         Finding::new(Code::PARTITION_A_MINUTE, message).in_column(&part.name)
     });
-    let guessed = (!described).then(|| [on_year_in_root(&path.key, root), on_inventory_data(path)]);
-    minute.into_iter().chain(guessed.into_iter().flatten().flatten()).collect()
+    minute.into_iter().chain(on_year_in_root(&path.key, root).filter(|_| !described)).collect()
 }
 
 fn by_the_minute(parts: &[KeyValue]) -> Option<&KeyValue> {
@@ -45,20 +44,11 @@ fn on_year_in_root(key: &str, root: usize) -> Option<Finding> {
     )
 }
 
-fn on_inventory_data(path: &S3Path) -> Option<Finding> {
-    let file = path.file_name();
-    let in_data = path.key.strip_suffix(file)?.ends_with("/data/");
-    (in_data && matches!(after_uuid(file), Some(".csv.gz" | ".orc" | ".parquet"))).then(inventory)
-}
-
-pub fn on_inventory_list(path: &S3Path) -> Option<Finding> {
-    (path.file_name() == "symlink.txt" && path.key.contains("/hive/dt=")).then(inventory)
-}
-
-fn inventory() -> Finding {
-    let message = "The key looks like one of S3 Inventory, whose `data/` folder holds every snapshot together. \
-                   A table there lists each object once for each snapshot.";
-    let fix = "For an inventory, `exclude` the folder, and query `hive/` through a table with \
-               SymlinkTextInputFormat, as the S3 guide describes.";
-    Finding::new(Code::REPEATED_SNAPSHOTS, message).with_fix(fix).into_note()
+pub fn on_snapshots(key: &str) -> Finding {
+    let message = format!(
+        "Each {} is a full copy, so a query over several counts each row once for each.",
+        quoted(key)
+    );
+    let fix = format!("Filter every query to one value of {}.", quoted(key));
+    Finding::new(Code::REPEATED_SNAPSHOTS, message).in_column(key).with_fix(fix).into_note()
 }

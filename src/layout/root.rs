@@ -1,6 +1,7 @@
 //! Chooses a key's root, and the template that describes its folders.
 
 use super::{
+    BillingPeriod, Role,
     folder::{directory, folders, key_value, starts_like, starts_partitions},
     keys::Partitioning,
     template::AppliedTemplate,
@@ -8,7 +9,7 @@ use super::{
 use crate::{
     config::{
         Folders, Root, Source,
-        preset::{Layout, Preset},
+        preset::{Layout, Preset, Repeats},
     },
     finding::{Code, Finding},
     model::S3Path,
@@ -24,12 +25,16 @@ pub struct RootChoice {
     /// Absent when the keys are to be inferred.
     pub applied: Option<(AppliedTemplate, Partitioning)>,
     pub preset: Option<&'static Preset>,
-    pub snapshots: bool,
+    pub repeats: Option<Repeats>,
 }
 
 impl RootChoice {
     fn inferred(root: usize, fixed_root: bool, reason: &'static str) -> Self {
-        Self { root, fixed_root, reason, applied: None, preset: None, snapshots: false }
+        Self { root, fixed_root, reason, applied: None, preset: None, repeats: None }
+    }
+
+    fn has_member(&self) -> bool {
+        self.applied.as_ref().is_some_and(|(_, partitioning)| partitioning.member.is_some())
     }
 
     fn by_template(
@@ -56,7 +61,15 @@ pub fn choose(source: &Source, path: &S3Path) -> Result<RootChoice, Finding> {
         Root::Level(level) => Some(root_at_level(key, level)?),
     };
     let from_preset = |preset: &'static Preset| {
-        let choice = preset.layouts.iter().find_map(|layout| preset_layout(path, layout, root, min_root))?;
+        let is_refresh = || matches!(BillingPeriod::of(path), Some((_, Role::Refresh)));
+        let mut layouts = preset.layouts.iter().filter(|layout| match layout.repeats {
+            Some(Repeats::Refreshes) => is_refresh(),
+            Some(Repeats::AcceptedRefreshes) => {
+                source.accept.covers(Code::REPEATED_SNAPSHOTS) && is_refresh()
+            }
+            _ => true,
+        });
+        let choice = layouts.find_map(|layout| preset_layout(path, layout, root, min_root))?;
         Some(RootChoice { preset: Some(preset), ..choice })
     };
     match &source.mapping.folders {
@@ -105,6 +118,17 @@ fn preset_layout(
     };
     let choice = if !path.file_name().contains(&layout.file) {
         None
+    } else if layout.is_anchored() {
+        // A layout with no name for its table is recognised by its keys' shape alone. That is too little to
+        // overrule a source whose root or prefix says otherwise.
+        let fits_source = |start: &usize| {
+            layout.table.is_some() || (root.unwrap_or(*start) == *start && *start >= min_root)
+        };
+        layout
+            .anchor(key)
+            .filter(fits_source)
+            .and_then(at)
+            .filter(|choice| root.is_none() || !choice.has_member())
     } else if layout.template.has_root() {
         folders(key, 0).find_map(|folder| at(folder.start))
     } else {
@@ -115,7 +139,7 @@ fn preset_layout(
     Some(RootChoice {
         reason: "a preset describes the folders",
         fixed_root,
-        snapshots: layout.snapshots,
+        repeats: layout.repeats,
         ..choice?
     })
 }

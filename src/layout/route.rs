@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::{
     fit,
     folder::{check_reachable, folders},
-    keys, notes,
+    is_symlink, keys, notes,
     root::RootChoice,
     template::AppliedTemplate,
 };
 use crate::{
-    config::{Folders, Root, Source},
-    finding::{Code, Finding},
+    config::{CheckMode, Folders, ReadFrom, Root, Source, preset::Repeats},
+    finding::Finding,
     model::{Column, S3Path},
     schema::names::plain,
 };
@@ -23,6 +23,13 @@ pub struct Route {
     pub source: Arc<Source>,
     /// The table's location, ending in a slash.
     pub root: S3Path,
+    /// Which of the tables at the root it is, where the layout has a key before `{table}`. Under `{day}/{table}`,
+    /// `orders` and `users` share a root, and are the members `*/orders/` and `*/users/`.
+    pub member: Option<String>,
+    /// Whether other tables' files lie in the same folders, so that the table must be read from copies.
+    pub shares_folders: bool,
+    /// Whether the file is part of one refresh of a cost report, which counts only while a manifest names it.
+    pub follows_manifest: bool,
     /// The table's name, unless another location has it.
     pub name: String,
     /// Whether the configuration or a preset fixed the root, so that no table elsewhere may claim the key.
@@ -57,28 +64,33 @@ impl Route {
             None => (None, keys::infer(&path.key, choice.root)?),
         };
         let mut notes = notes::on_layout(path, choice.root, &partitioning.parts, applied.is_some());
-        if choice.snapshots {
-            let message = "Each refresh of this export is a full copy in a folder of its own, so a sum over \
-                           the table would count every row once for each refresh.";
-            let finding = Finding::new(Code::REPEATED_SNAPSHOTS, message);
-            if !source.accept.covers(finding.code) {
-                return Err(finding);
-            }
-            notes.push(finding.into_note());
+        if let (Some(Repeats::Snapshots | Repeats::AcceptedRefreshes), Some(key)) =
+            (choice.repeats, partitioning.parts.last())
+        {
+            notes.push(notes::on_snapshots(&key.name));
         }
         let keys: Vec<Column> =
             partitioning.parts.iter().map(|part| key_column(source, &part.name)).collect();
-        let source = match choice.preset.filter(|_| matches!(source.mapping.folders, Folders::Inferred)) {
-            Some(automatic) => {
-                let mut source = Source::clone(source);
-                automatic.apply(&mut source);
-                Arc::new(source)
-            }
-            None => source.clone(),
-        };
+        let mut source = source.clone();
+        if let Some(automatic) = choice.preset.filter(|_| matches!(source.mapping.folders, Folders::Inferred))
+        {
+            automatic.apply(Arc::make_mut(&mut source));
+        }
+        let follows_manifest = choice.repeats == Some(Repeats::Refreshes);
+        if partitioning.is_in_file_name {
+            Arc::make_mut(&mut source).read_from = Some(ReadFrom::Copies);
+        } else if follows_manifest || is_symlink(path) {
+            Arc::make_mut(&mut source).read_from = Some(ReadFrom::Originals);
+        }
+        if is_symlink(path) {
+            Arc::make_mut(&mut source).check = CheckMode::Sample;
+        }
         Ok(Self {
             partition_ref: fit::partition_ref(path, choice.root, &keys, partitioning.parts)?,
             name: table_name(&source, &root, partitioning.table.as_deref()),
+            member: partitioning.member,
+            shares_folders: partitioning.is_in_file_name,
+            follows_manifest,
             fixed_root: choice.fixed_root,
             fixed_keys: applied.is_some(),
             reason: choice.reason,
@@ -97,6 +109,9 @@ impl Route {
             name: table_name(source, &root, None),
             partition_ref: PartitionRef { values: Vec::new(), location: root.clone() },
             root,
+            member: None,
+            shares_folders: false,
+            follows_manifest: false,
             fixed_root: true,
             fixed_keys: true,
             keys: Vec::new(),
@@ -109,10 +124,36 @@ impl Route {
     /// The partition of `path` in an existing table at `root`, whose keys' names, order and types win.
     pub fn fit(&self, path: &S3Path, root: &S3Path, keys: &[Column]) -> Result<PartitionRef, Finding> {
         let template = if *root == self.root { self.applied.as_ref() } else { None };
-        fit::partition_in(path, root, keys, template).map_err(|mut finding| {
+        let fitted = match template {
+            Some(template) if self.member.is_some() || self.follows_manifest => {
+                fit::by_template_alone(path, root, keys, template)
+            }
+            _ => fit::partition_in(path, root, keys, template),
+        };
+        fitted.map_err(|mut finding| {
             finding.key = Some(path.to_string());
             finding
         })
+    }
+
+    /// What identifies the table within its database.
+    pub fn identity(&self) -> (&S3Path, Option<&str>) {
+        (&self.root, self.member.as_deref())
+    }
+
+    /// The highest folder around the key that no other table shares.
+    pub fn own_folder(&self) -> &S3Path {
+        if self.member.is_some() { &self.partition_ref.location } else { &self.root }
+    }
+
+    /// Whether the key may belong to a table with this root and member. A table that was made further down,
+    /// before the folders were recognised, keeps its files.
+    pub fn may_join(&self, root: &S3Path, member: Option<&str>) -> bool {
+        match (&self.member, member) {
+            (None, None) => true,
+            (Some(_), None) => !self.fixed_root && root.key.len() > self.root.key.len(),
+            (_, Some(_)) => self.identity() == (root, member),
+        }
     }
 
     /// The names to try in turn, without end: `orders`, `eu_orders`, `lake_eu_orders`, `orders_2` and so on.
@@ -139,7 +180,9 @@ impl Route {
         };
         // A folder that the template spells out is the same for every table, so it tells none apart.
         let is_spelled = |folder: &str| self.applied.as_ref().is_some_and(|by| by.template.spells(folder));
+        let below = folders(self.member.as_deref().unwrap_or_default(), 0).map(|folder| folder.name);
         let mut above: Vec<String> = ancestors(&self.root)
+            .chain(below)
             .filter(|name| !is_spelled(name))
             .map(plain)
             .filter(|name| !name.is_empty())

@@ -8,7 +8,7 @@ use super::{
     value::{NULL_VALUE, decode},
 };
 use crate::{
-    config::template::{TABLE, Template},
+    config::template::{Match, TABLE, Template},
     schema::names,
 };
 
@@ -75,7 +75,12 @@ impl AppliedTemplate {
     /// `None` also when a folder contradicts the name that the template gives it.
     fn read_at(&self, key: &str, start: usize, root: usize) -> Option<Partitioning> {
         let found = self.template.match_at(key, start)?;
-        let mut partitioning = Partitioning { parts: Vec::new(), table: self.table.map(str::to_owned) };
+        let mut partitioning = Partitioning {
+            parts: Vec::new(),
+            table: self.table.map(str::to_owned),
+            member: member(key, root, &found),
+            is_in_file_name: found.is_in_file_name,
+        };
         for (placeholder, range) in found.pieces {
             let name = placeholder.name.as_str();
             let (before, mut text, after) = (&key[..range.start], &key[range.clone()], &key[range.end..]);
@@ -116,4 +121,24 @@ impl AppliedTemplate {
         }
         Some(partitioning)
     }
+}
+
+/// What tells a table from the others at its root, if `{table}` lies below that: the folders from the root to the
+/// table's name, with `*` for each key's value. That is `*/shop/orders/` under `{day}/*/{table}`, and `*/orders`
+/// under `{day}/{table}_*.csv`.
+fn member(key: &str, root: usize, found: &Match) -> Option<String> {
+    let (tables, keys): (Vec<_>, Vec<_>) =
+        found.pieces.iter().filter(|(_, range)| range.start >= root).partition(|(it, _)| it.name == TABLE);
+    let last = tables.last()?.1.end;
+    let end = key[last..].find('/').map_or(found.end, |slash| last + slash + 1);
+    let (mut member, mut position) = (String::new(), root);
+    for (_, range) in keys.iter().filter(|(_, range)| range.end <= end) {
+        member += &key[position..range.start];
+        member.push('*');
+        position = range.end;
+    }
+    member += key.get(position..end)?;
+    let in_file_name =
+        tables.iter().filter(|(_, range)| range.start >= end).map(|(_, range)| &key[range.clone()]);
+    Some(member + &Vec::from_iter(in_file_name).join("_"))
 }

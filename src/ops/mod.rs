@@ -61,7 +61,7 @@ pub fn databases(config: &Config) -> BTreeSet<&str> {
 /// The table that a key implies, going by the configuration alone.
 fn implied_table(config: &Config, path: &S3Path) -> Option<TableId> {
     match layout::place(config, path) {
-        Placement::Data(route) | Placement::Marker(_, route) => {
+        Placement::Data(route) | Placement::Marker(_, route) | Placement::Manifest(route) => {
             Some(TableId::new(&route.source.database, route.name))
         }
         Placement::Ignored { .. } | Placement::Held(_) => None,

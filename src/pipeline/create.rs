@@ -16,13 +16,15 @@ use super::{
     object::{Again, RoutedObject, SampledFile, Step, after_error, decide_all, objects_of, retry_all},
     race::lock,
     sampler::{Request, Sampled},
+    services::Worker,
+    symlinks,
     table_index::SharedIndex,
     tasks::open_table::{self, OpenTable},
 };
 use crate::{
     error::Result,
-    finding::Finding,
-    layout::{self, Named, Route},
+    finding::{Code, Finding},
+    layout::{self, Named, Route, is_symlink},
     model::{Column, Format, OpenFormat, S3Path, TableId},
     plan::{
         self, CatalogState, Subject,
@@ -35,10 +37,12 @@ const SIBLINGS_SAMPLED: usize = 3;
 /// Why a folder gets no new Hive table.
 enum Obstacle {
     InOpenTable(OpenFormat),
-    /// A table here would also read the files of another.
+    /// A table here would also read the files of another table.
     Overlap(Finding),
     /// It has a deprecated table, which is now in use again.
     Revived,
+    /// The files are lists of paths, in a folder that also has data.
+    SymlinksBesideData,
 }
 
 struct NewTable {
@@ -50,7 +54,28 @@ struct NewTable {
 
 /// The files share a root, at which no table is in use. Returns one step for each.
 pub(super) async fn create_table(cx: &Context, mut files: Vec<SampledFile>) -> Vec<Step> {
+    let mut steps = Vec::new();
+    if files.iter().any(|file| !is_symlink(file.object.path())) {
+        let lists = files.extract_if(.., |file| is_symlink(file.object.path())).collect();
+        steps = decide_all(lists, |file| symlinks::beside_data(&file.object));
+    }
+    steps.extend(create_from(cx, files).await);
+    steps
+}
+
+async fn create_from(cx: &Context, mut files: Vec<SampledFile>) -> Vec<Step> {
     let Some(first) = files.first().map(|file| file.object.clone()) else { return Vec::new() };
+    if first.route.shares_folders && matches!(cx.services.worker, Worker::Absent) {
+        return decide_all(files, |file| file.object.held(vec![layout::needs_copies(&first.route.name)]));
+    }
+    let is_inventory = |file: &SampledFile| {
+        file.content.as_ref().is_ok_and(|schema| table_layout::is_inventory_data(file.object.path(), schema))
+    };
+    if !first.route.is_described() && files.iter().any(is_inventory) {
+        return decide_all(files, |file| {
+            file.object.ignored("a file of S3 Inventory, read through its symlink.txt")
+        });
+    }
     let root = &first.route.root;
     let index = match cx.table_indexes.get(&first.route.source.database, None).await {
         Ok(index) => index,
@@ -82,6 +107,9 @@ pub(super) async fn create_table(cx: &Context, mut files: Vec<SampledFile>) -> V
         Ok(Err(Obstacle::Revived)) => {
             files.into_iter().map(|file| Step::Again(file, Again::Conflict)).collect()
         }
+        Ok(Err(Obstacle::SymlinksBesideData)) => {
+            decide_all(files, |file| symlinks::beside_data(&file.object))
+        }
         Err(error) => after_error(files, &error),
     });
     steps
@@ -105,7 +133,16 @@ async fn look_before(
     }
     let in_batch: HashSet<_> = files.iter().map(|file| file.object.path()).collect();
     let mut others = listing?.files;
-    others.retain(|other| !in_batch.contains(other.path()));
+    if let Some(conflict) = other_producer(cx, first, &others).await? {
+        return Ok(Err(Obstacle::Overlap(conflict)));
+    }
+    let is_own = |other: &FolderFile| other.route.identity() == route.identity();
+    others.retain(|other| !in_batch.contains(other.path()) && (route.member.is_none() || is_own(other)));
+    if !is_symlink(first.path()) {
+        others.retain(|other| !is_symlink(other.path()));
+    } else if others.iter().any(|other| is_own(other) && !is_symlink(other.path())) {
+        return Ok(Err(Obstacle::SymlinksBesideData));
+    }
 
     let inferred = table_layout::infer_table_layout(route, &siblings(cx, route, files, &others).await?);
     let keys = inferred.as_ref().map_or(&[][..], |layout| &layout.keys);
@@ -121,6 +158,25 @@ async fn look_before(
     }
     let format = typical_format(cx, &typical, files, route).await?;
     Ok(Ok(NewTable { keys, format, others }))
+}
+
+/// Two kinds of load balancer can log to one folder, and each kind has its own name for the table. Racing
+/// functions must ask for the same name, so the oldest file's kind gets the folder.
+async fn other_producer(
+    cx: &Context,
+    first: &RoutedObject,
+    listed: &[FolderFile],
+) -> Result<Option<Finding>> {
+    let route = &first.route;
+    let own = listed.iter().filter(|file| file.route.identity() == route.identity());
+    let mut own: Vec<_> = own.collect();
+    own.sort_by_key(|file| file.listed.modified_ms);
+    let older = own.into_iter().take_while(|file| file.route.name != route.name).collect();
+    Ok(folder::first_to_define_a_table(cx, older).await?.map(|(other, _)| {
+        let (expected, found) = (&other.route.name, &route.name);
+        let message = format!("The folder holds the files of {expected:?}, and this is one of {found:?}.");
+        Finding::new(Code::FORMAT_CONFLICT, message).with_fix("Give each producer a prefix of its own.")
+    }))
 }
 
 async fn create(
@@ -142,7 +198,8 @@ async fn create(
     };
 
     let id = TableId::new(&route.source.database, lock(index).free_name(route));
-    let skeleton = plan::skeleton(id, &route.root, keys, None);
+    let mut skeleton = plan::skeleton(id, &route.root, keys, None);
+    table_layout::prepare(&mut skeleton, route, first.path());
     let state = CatalogState::new(Subject::New { skeleton: &skeleton, format });
     let target = Target::New { index, named_by: Some(route) };
     let partition_of =
@@ -182,10 +239,10 @@ async fn look_after(
     let mut landed = listing?.files;
     landed.retain(|file| !seen.contains(file.path()));
     if keys.is_empty() && !route.fixed_root {
-        let deeper = landed.iter().filter(|file| file.route.root != route.root).collect();
+        let deeper = landed.iter().filter(|file| file.route.identity() != route.identity()).collect();
         if let Some((file, _)) = folder::first_to_define_a_table(cx, deeper).await? {
-            loose_files::deprecate_tables_above(cx, index, &file.route.root).await?;
-            return Ok(Some(Obstacle::Overlap(table_layout::overlap(&route.root, &file.route.root))));
+            loose_files::deprecate_tables_above(cx, index, file.route.own_folder()).await?;
+            return Ok(Some(Obstacle::Overlap(table_layout::overlap(&route.root, file.route.own_folder()))));
         }
     }
     rechecks.after_write(cx, &junk(cx, route, keys, &landed).await?).await?;
@@ -259,6 +316,8 @@ async fn typical_format(
 
 /// The files that were ignored as junk, and that a table with these keys will read.
 async fn junk(cx: &Context, route: &Route, keys: &[Column], files: &[FolderFile]) -> Result<Vec<FolderFile>> {
-    let in_table = |file: &&FolderFile| keys.is_empty() || file.route.root == route.root;
+    let in_table = |file: &&FolderFile| {
+        (keys.is_empty() && route.member.is_none()) || file.route.identity() == route.identity()
+    };
     folder::junk(cx, files.iter().filter(in_table).filter(|file| !file.route.is_described()).collect()).await
 }

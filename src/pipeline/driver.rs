@@ -7,6 +7,7 @@ use futures::{FutureExt, StreamExt, stream};
 
 use super::{
     context::Context,
+    cost_report::follow_manifests,
     deadline::OUT_OF_TIME,
     hand_over::{hand_over, keep_strays_from_queries},
     naming::wait_for_turn,
@@ -131,6 +132,7 @@ async fn run_job(cx: &Context, group: &Group) -> Vec<Decided> {
             }
             Some(decided)
         }
+        Job::CostReport => cx.deadline.run(follow_manifests(cx, group).boxed()).await,
         Job::Remove => cx.deadline.run(remove_or_restore(cx, group).boxed()).await,
         Job::DeleteCopies => cx.deadline.run(removal::find_copied_tables(cx, group).boxed()).await,
         Job::Follow(format) => cx.deadline.run(open_table::follow_group(cx, format, group).boxed()).await,
@@ -144,9 +146,14 @@ async fn run_job(cx: &Context, group: &Group) -> Vec<Decided> {
 /// Removing a delete marker brings its object back, and S3 announces only the removal.
 async fn remove_or_restore(cx: &Context, group: &Group) -> Vec<Decided> {
     let (mut decided, objects) = removal::remove_group(cx, group).await;
-    if !objects.is_empty() {
-        let restored = Group { job: Job::Register, likely_table: group.likely_table.clone(), objects };
-        decided.extend(register_group(cx, &restored).boxed().await);
+    let (refreshes, files) = objects.into_iter().partition(|object| object.route.follows_manifest);
+    for (job, objects) in [(Job::CostReport, refreshes), (Job::Register, files)] {
+        let restored = Group { job, likely_table: group.likely_table.clone(), objects };
+        decided.extend(match job {
+            _ if restored.objects.is_empty() => continue,
+            Job::CostReport => follow_manifests(cx, &restored).boxed().await,
+            _ => register_group(cx, &restored).boxed().await,
+        });
     }
     decided
 }

@@ -15,6 +15,7 @@ use super::{
     overwrite,
     probe::{self, Answer},
     services::Worker,
+    symlinks,
     table_index::split_family,
     tasks::{copies::repoint_strays, open_table},
     verify,
@@ -38,7 +39,11 @@ const ALREADY_VISIBLE: &str =
     " Its location is registered, so queries read the file until it is fixed or removed.";
 
 /// Adds files to a table that exists.
-pub(super) async fn join_table(cx: &Context, snapshot: &TableSnapshot, files: Vec<SampledFile>) -> Vec<Step> {
+pub(super) async fn join_table(
+    cx: &Context,
+    snapshot: &TableSnapshot,
+    mut files: Vec<SampledFile>,
+) -> Vec<Step> {
     let table = &snapshot.table;
     if let Some(format) = open_format(table) {
         return decide_all(files, |file| open_table::data_file_verdict(&file.object, format, Some(table)));
@@ -52,6 +57,13 @@ pub(super) async fn join_table(cx: &Context, snapshot: &TableSnapshot, files: Ve
         Ok(true) => return files.into_iter().map(|file| Step::Again(file, Again::Verify)).collect(),
         Err(error) => return after_error(files, &error),
     }
+    let mut steps = symlinks::take_misfits(table, &mut files);
+    steps.extend(join_hive_table(cx, snapshot, files).await);
+    steps
+}
+
+async fn join_hive_table(cx: &Context, snapshot: &TableSnapshot, files: Vec<SampledFile>) -> Vec<Step> {
+    let table = &snapshot.table;
     match verify::give_up_shared_partitions(cx, snapshot, &files).await {
         Ok(false) => {}
         Ok(true) => return files.into_iter().map(|file| Step::Again(file, Again::Conflict)).collect(),
@@ -179,9 +191,19 @@ async fn plan_with_probes(cx: &Context, state: &mut CatalogState<'_>, placed: &[
     if cx.is_repair {
         find_vacated(cx, state, &files).await?;
     }
+    find_refreshed(state, placed);
     let mut probed_partitions = HashSet::default();
     loop {
         let plan = plan::plan(state, &files);
+        // A partition moves to a refresh only if all of that can be read.
+        let is_blocking = |(placed, decision): &(&PlacedFile, &Decision)| {
+            placed.file.object.route.follows_manifest && matches!(decision, Decision::Held(_))
+        };
+        if let Some((blocking, Decision::Held(cause))) = placed.iter().zip(&plan.decisions).find(is_blocking)
+            && state.vacated.contains(&blocking.partition_ref.values)
+        {
+            return Ok(refuse_refresh(blocking, cause, placed.len()));
+        }
         let mut unprobed: IndexMap<_, _> = (placed.iter().zip(&plan.decisions))
             .filter(|(_, decision)| **decision == Decision::NeedsExistingFiles)
             .map(|(placed, _)| (&placed.partition_ref.values, placed))
@@ -231,6 +253,29 @@ async fn find_in_siblings(cx: &Context, state: &mut CatalogState<'_>, files: &[F
         }
     }
     Ok(())
+}
+
+/// Finds the partitions of a cost report that are at another refresh than their files.
+fn find_refreshed(state: &mut CatalogState, files: &[PlacedFile]) {
+    for PlacedFile { file, partition_ref } in files.iter().filter(|it| it.file.object.route.follows_manifest)
+    {
+        if let Some(partition) = state.partitions.get(&partition_ref.values)
+            && partition.descriptor.folder().as_ref() != Some(&partition_ref.location)
+            && Rules::of(state.subject.table(), &file.object.route.source).may_update_partitions
+        {
+            state.vacated.insert(partition_ref.values.clone());
+        }
+    }
+}
+
+/// A plan that writes nothing, and holds every file of a refresh for the sake of one.
+fn refuse_refresh(blocking: &PlacedFile, cause: &[Finding], files: usize) -> Plan {
+    let mut shared = cause.to_vec();
+    for finding in &mut shared {
+        let name = blocking.file.object.path().file_name();
+        finding.message = format!("The refresh is not used, because of {name:?}. {}", finding.message);
+    }
+    Plan { decisions: vec![Decision::Held(shared); files], ..Plan::default() }
 }
 
 /// Finds the partitions that are registered at an empty location while their files lie elsewhere.
@@ -295,7 +340,9 @@ fn conclude(
                 None => object.without_table(findings),
                 Some(Some(hint)) => return Step::Again(file, Again::Resample(hint)),
                 Some(None) => {
-                    if state.has(&partition_ref.values) || matches!(written, Some(Ok(_))) {
+                    let is_read =
+                        state.has(&partition_ref.values) && !state.vacated.contains(&partition_ref.values);
+                    if is_read || matches!(written, Some(Ok(_))) {
                         warn_that_it_is_visible(&mut findings);
                     }
                     object.held(findings)

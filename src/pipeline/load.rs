@@ -128,7 +128,9 @@ pub(super) async fn read_table(
     let (table, early) =
         tokio::join!(cx.catalog().table(&expected.id), read_partitions(cx.catalog(), &expected.id, &asked));
     let is_expected = |table: &Table| {
-        root_of(table).as_ref() == Some(&expected.root) && table_layout::deprecation(table).is_none()
+        root_of(table).as_ref() == Some(&expected.root)
+            && table_layout::deprecation(table).is_none()
+            && objects.iter().all(|object| object.route.may_join(&expected.root, table_layout::member(table)))
     };
     let Some(table) = table?.filter(is_expected) else { return Ok(None) };
     if table.partition_keys != expected.keys {
@@ -246,7 +248,7 @@ async fn has_plain_folders(catalog: &dyn Catalog, table: &IndexedTable) -> Resul
                 .to_owned(),
         )
     });
-    Ok(folders.any(|folder| !layout::starts_partitions(&folder)))
+    Ok(folders.any(|folder| !layout::starts_partitions(&folder) && !layout::is_export_id(&folder)))
 }
 
 /// For a table above the key's own root: the key fits, and does not name the table's keys further down.

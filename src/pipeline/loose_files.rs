@@ -97,7 +97,7 @@ pub(super) async fn add_partition_keys(
     let (loose, partitioned): (Vec<_>, Vec<_>) = listing
         .files
         .iter()
-        .filter(|file| file.route.root == *root)
+        .filter(|file| file.route.identity() == (root, None))
         .partition(|file| file.route.keys.is_empty());
     // Queries read every file of the folder now, so each must be registered again under the new keys.
     if !listing.is_complete || !table_layout::are_strays(loose.iter().map(|file| file.path())) {

@@ -23,10 +23,12 @@ mod writer;
 // The stages that read.
 mod folder;
 mod load;
+mod manifest;
 mod overwrite;
 mod probe;
 mod route;
 mod sample_stream;
+mod symlinks;
 
 // Work on whole tables and partitions, most of which can outlast an invocation.
 mod loose_files;
@@ -36,6 +38,7 @@ mod verify;
 
 // The stages that write.
 mod commit;
+mod cost_report;
 mod create;
 mod create_as_copies;
 mod hand_over;

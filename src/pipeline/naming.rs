@@ -36,10 +36,11 @@ pub(super) async fn create(
     with_partition_index: bool,
 ) -> Result<Result<(), Finding>> {
     let root = named_by.map(|route| route.root.clone()).unwrap_or_default();
+    let identity = (root.clone(), named_by.and_then(|route| route.member.clone()));
     {
         let mut index = lock(index);
         if let Some(route) = named_by {
-            if index.at(&root, route).is_some() || index.creating.contains(&root) {
+            if index.at(&root, route).is_some() || index.creating.contains(&identity) {
                 let why = "the folder has just been given a table";
                 return Err(Error::new(ErrorKind::AlreadyExists, "glue:CreateTable", &root, why));
             }
@@ -54,15 +55,15 @@ pub(super) async fn create(
         if let Err(too_many) = index.check_room(cx.config.max_tables) {
             return Ok(Err(too_many));
         }
-        index.creating.push(root.clone());
+        index.creating.push(identity.clone());
     }
-    let _creating = Creating { index, root: &root };
+    let _creating = Creating { index, identity };
     if let Some(refusal) = place_copies(cx, table).await? {
         return Ok(Err(refusal));
     }
     // This comes first, so that no crash can leave the new table under one that is still in use.
-    if named_by.is_some() {
-        loose_files::deprecate_tables_above(cx, index, &root).await?;
+    if let Some(route) = named_by {
+        loose_files::deprecate_tables_above(cx, index, route.own_folder()).await?;
     }
     cx.writer.create_table(table, with_partition_index).await?;
     lock(index).add_written(table);
@@ -93,16 +94,16 @@ async fn place_copies(cx: &Context, table: &mut Table) -> Result<Option<Finding>
     }
 }
 
-/// Takes a root out of [`TableIndex::creating`], however the attempt ends.
+/// Takes a table out of [`TableIndex::creating`], however the attempt ends.
 struct Creating<'a> {
     index: &'a Mutex<TableIndex>,
-    root: &'a S3Path,
+    identity: (S3Path, Option<String>),
 }
 
 impl Drop for Creating<'_> {
     fn drop(&mut self) {
         let creating = &mut lock(self.index).creating;
-        if let Some(position) = creating.iter().position(|root| root == self.root) {
+        if let Some(position) = creating.iter().position(|other| *other == self.identity) {
             creating.swap_remove(position);
         }
     }
@@ -143,13 +144,16 @@ impl Turns {
         let names = Vec::from_iter(route.likely_names());
         let is_rival = |running: &&Running| {
             let other = &running.first.route;
-            other.root < route.root
+            other.identity() < route.identity()
                 && other.source.database == route.source.database
-                && (route.root.below(&other.root).is_some()
-                    || other.likely_names().any(|name| names.contains(&name)))
+                && (lies_above(other, route) || other.likely_names().any(|name| names.contains(&name)))
         };
         lock(&self.0).iter().filter(is_rival).cloned().collect()
     }
+}
+
+fn lies_above(outer: &Route, inner: &Route) -> bool {
+    outer.member.is_none() && inner.root.below(&outer.root).is_some()
 }
 
 impl Running {
@@ -175,8 +179,7 @@ pub(super) async fn wait_for_turn(cx: &Context, route: &Route) -> Result<()> {
                 let other = &first.route;
                 needs_table(route)
                     && needs_table(other)
-                    && (route.root.below(&other.root).is_some()
-                        || other.likely_names().any(|own| own == name))
+                    && (lies_above(other, route) || other.likely_names().any(|own| own == name))
             })
         };
         let Some(next) = next else { return Ok(()) };

@@ -13,7 +13,7 @@ use crate::{
     plan::{
         self, Decision,
         redefine::{Overwritten, is_misfit, may_follow_overwrite, reads_any},
-        table_layout::Sibling,
+        table_layout::{self, Sibling},
     },
     store::ListRequest,
 };
@@ -70,7 +70,9 @@ async fn all_files(cx: &Context, table: &Table, root: &S3Path) -> Result<Option<
     listing.objects.sort_by_key(|object| object.modified_ms);
     let files =
         listing.objects.into_iter().filter_map(|object| match layout::place(&cx.config, &object.path) {
-            Placement::Data(route) => Some(Sibling { path: object.path, route, in_batch: false }),
+            Placement::Data(route) if route.member.as_deref() == table_layout::member(table) => {
+                Some(Sibling { path: object.path, route, in_batch: false })
+            }
             _ => None,
         });
     let files: Vec<_> = files.collect();

@@ -30,7 +30,9 @@ pub(super) async fn redefine(cx: &Context, id: &TableId, objects: Vec<ObjectEven
     let files: Vec<_> = objects
         .into_iter()
         .filter_map(|object| match layout::place(&cx.config, &object.path) {
-            Placement::Data(route) => Some(Sibling { path: object.path, route, in_batch: true }),
+            Placement::Data(route) if route.member.as_deref() == table_layout::member(&before) => {
+                Some(Sibling { path: object.path, route, in_batch: true })
+            }
             _ => None,
         })
         .collect();
@@ -80,6 +82,12 @@ fn check_is_ours(table: &Table) -> Result<()> {
             table.id
         );
         return Err(refusal(table, why));
+    }
+    if crate::hive::has_symlinks(&table.descriptor) {
+        return Err(refusal(
+            table,
+            "it is read through symlinks; run `registrar drop`, and then `registrar backfill`",
+        ));
     }
     if Owner::of(table) != Owner::Ours || open_format(table).is_some() {
         let why = "only a Hive table of ours can be redefined; `registrar adopt` makes a table ours";

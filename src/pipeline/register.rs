@@ -18,6 +18,7 @@ use super::{
     route::Group,
     sample_stream::{SampleStream, resample},
     split::join_sibling,
+    symlinks,
     table_cache::CachedTable,
     tasks::open_table,
 };
@@ -67,6 +68,8 @@ pub(super) async fn register_group(cx: &Context, group: &Group) -> Vec<Decided> 
         .collect();
     let mut snapshots = Some(snapshots);
     while let Some(files) = samples.next_chunk().await {
+        let (files, unresolved) = symlinks::resolve(cx, files).await;
+        decided.extend(unresolved);
         decided.extend(commit_with_retry(cx, &group.likely_table, snapshots.take(), files).await);
     }
     decided.extend(samples.finish().map(|verdict| with_copied_table(&switching, verdict)));

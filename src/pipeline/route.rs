@@ -34,6 +34,14 @@ pub(super) enum Job {
     DeleteCopies,
     /// The objects are part of an open table's log.
     Follow(OpenFormat),
+    /// The objects are manifests of a cost report, or files of its refreshes.
+    CostReport,
+}
+
+impl Job {
+    pub fn for_new_file(route: &Route) -> Self {
+        if route.follows_manifest { Self::CostReport } else { Self::Register }
+    }
 }
 
 pub(super) fn route(
@@ -47,7 +55,7 @@ pub(super) fn route(
         match job_for(config, &announced) {
             Ok((job, route)) => {
                 let likely_table = cache.likely_table(&announced.event.path, &route);
-                let key = (job, likely_table.id.clone(), likely_table.root.clone());
+                let key = (job, likely_table.id.clone(), likely_table.root.clone(), route.member.clone());
                 let group = groups.entry(key).or_insert(Group { job, likely_table, objects: Vec::new() });
                 group.objects.push(Arc::new(RoutedObject { announced, route }));
             }
@@ -56,7 +64,7 @@ pub(super) fn route(
     }
     // New tables take their names in this order.
     let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by(|a, b| a.objects[0].route.root.cmp(&b.objects[0].route.root));
+    groups.sort_by(|a, b| a.objects[0].route.identity().cmp(&b.objects[0].route.identity()));
     (decided, groups)
 }
 
@@ -67,7 +75,9 @@ fn job_for(config: &Config, announced: &Announced) -> Result<(Job, Route), Box<D
             Some(_) => return Ok((Job::DeleteCopies, route)),
             None => announced.ignored(EMPTY_OBJECT),
         },
-        (Placement::Data(route), ObjectChange::Created) => return Ok((Job::Register, route)),
+        (Placement::Data(route) | Placement::Manifest(route), ObjectChange::Created) => {
+            return Ok((Job::for_new_file(&route), route));
+        }
         (Placement::Marker(format, route), ObjectChange::Created) => return Ok((Job::Follow(format), route)),
         (Placement::Data(route), ObjectChange::Removed) => match route.source.on_delete {
             DeleteRule::Ignore if config.copies.is_some() => return Ok((Job::DeleteCopies, route)),

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     finding::{Code, Finding},
     model::{Format, Table},
-    plan::{self, CatalogState, Subject, state::InferenceState},
+    plan::{self, CatalogState, Subject, state::InferenceState, table_layout},
 };
 
 /// Adds files to the sibling of `main` for their format, which is created if need be. One step for each file.
@@ -42,7 +42,10 @@ pub(super) async fn join_sibling(
             .with_fix("Rename that table, or move the file to a prefix of its own.");
         return decide_all(files, |file| file.object.held(vec![finding.clone()]));
     }
-    let skeleton = plan::skeleton(id, &root, main.partition_keys.clone(), Some(&main.id));
+    let mut skeleton = plan::skeleton(id, &root, main.partition_keys.clone(), Some(&main.id));
+    if let Some(SampledFile { object, .. }) = files.first() {
+        table_layout::prepare(&mut skeleton, &object.route, object.path());
+    }
     let state = CatalogState::new(Subject::New { skeleton: &skeleton, format: Some(format) });
     let partition_of =
         |object: &RoutedObject| object.route.fit(object.path(), &root, &skeleton.partition_keys);

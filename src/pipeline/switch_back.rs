@@ -26,7 +26,7 @@ use crate::{
     finding::Code,
     format::ReadHint,
     model::{ObjectEvent, Table, TableId},
-    plan::{File, redefine::redefined},
+    plan::{File, redefine::redefined, table_layout},
     report::{Change, Outcome, SwitchPlan, Verdict},
 };
 
@@ -41,6 +41,7 @@ struct Trial {
 
 pub(super) async fn plan_switch_back(cx: &Context, id: &TableId) -> Result<SwitchPlan> {
     let table = existing_table(cx, id).await?;
+    check_has_own_folders(&table)?;
     let mut plan = measure(cx, &table).await?;
     if copies::reads_copies(&table) {
         plan.misread = best_trial(cx, &table).await?.misread;
@@ -48,8 +49,17 @@ pub(super) async fn plan_switch_back(cx: &Context, id: &TableId) -> Result<Switc
     Ok(plan)
 }
 
+fn check_has_own_folders(table: &Table) -> Result<()> {
+    if table_layout::shares_folders(table) {
+        let why = "its originals lie in the same folders as other tables' files";
+        return Err(Error::new(ErrorKind::Invalid, "switch", &table.id, why));
+    }
+    Ok(())
+}
+
 pub(super) async fn switch_back(cx: &Context, id: &TableId, force: bool) -> Result<()> {
     let table = existing_table(cx, id).await?;
+    check_has_own_folders(&table)?;
     let generations = Generation::all_of(&table);
     if copies::reads_copies(&table) {
         if let Some(obstacle) = measure(cx, &table).await?.obstacle {

@@ -14,6 +14,7 @@ use crate::{
     hive::{SerDe, open_format},
     layout::Route,
     model::{Column, Format, S3Path, Table, TableId},
+    plan::table_layout,
 };
 
 const MAX_ENTRIES: usize = 50_000;
@@ -36,10 +37,12 @@ pub(super) struct CachedTable {
     expires: Option<Instant>,
 }
 
+/// A database, a folder, and which of the tables there is meant if they share it.
+type Place = (String, S3Path, Option<String>);
+
 #[derive(Default)]
 pub(super) struct TableCache {
-    /// By database and folder.
-    tables: Mutex<HashMap<(String, S3Path), Arc<CachedTable>>>,
+    tables: Mutex<HashMap<Place, Arc<CachedTable>>>,
     /// By database, each with the time at which it expires.
     indexes: Mutex<HashMap<String, (Instant, SharedIndex)>>,
     /// Tables that were found to keep their lack of keys, although some files are in folders such as `2024/`.
@@ -72,8 +75,9 @@ impl TableCache {
         let entries = lock(&self.tables);
         let below_root = std::iter::successors(path.parent(), S3Path::parent)
             .take_while(|folder| !route.fixed_root && folder.key.len() > route.root.key.len());
-        let mut key = (route.source.database.clone(), S3Path::default());
+        let mut key = (route.source.database.clone(), S3Path::default(), None);
         let cached = below_root.chain([route.root.clone()]).find_map(|folder| {
+            key.2 = route.member.clone().filter(|_| folder == route.root);
             key.1 = folder;
             entries.get(&key).filter(|entry| entry.expires.is_none_or(|expires| Instant::now() < expires))
         });
@@ -100,7 +104,10 @@ impl TableCache {
         if entries.len() >= MAX_ENTRIES {
             entries.clear();
         }
-        entries.insert((table.id.database.clone(), folder.clone()), Arc::new(entry));
+        entries.insert(
+            (table.id.database.clone(), folder.clone(), table_layout::member(table).map(str::to_owned)),
+            Arc::new(entry),
+        );
     }
 
     pub fn forget(&self, id: &TableId) {

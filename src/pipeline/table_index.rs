@@ -26,6 +26,7 @@ use crate::{
 pub(super) struct IndexedTable {
     pub id: TableId,
     pub root: S3Path,
+    member: Option<String>,
     pub keys: Vec<Column>,
     pub owner: Owner,
     pub is_open: bool,
@@ -42,8 +43,8 @@ pub(super) struct TableIndex {
     by_root: BTreeMap<S3Path, Vec<IndexedTable>>,
     /// Every name, including those of views, with its table's owner.
     names: HashMap<String, Owner>,
-    /// The roots for which this invocation is waiting for CreateTable's answer.
-    pub creating: Vec<S3Path>,
+    /// The roots and members for which this invocation is waiting for CreateTable's answer.
+    pub creating: Vec<(S3Path, Option<String>)>,
     /// What this invocation has written, and when. A scan that was under way may have missed it.
     written: Vec<(Instant, IndexedTable)>,
 }
@@ -95,6 +96,7 @@ impl IndexedTable {
         Some(Self {
             id: table.id.clone(),
             root: root_of(table)?,
+            member: table_layout::member(table).map(str::to_owned),
             keys: table.partition_keys.clone(),
             owner: Owner::of(table),
             is_open: open_format(table).is_some(),
@@ -130,7 +132,9 @@ impl TableIndex {
 
     /// The table in use at exactly this folder; of several, the one that the route names, then ours.
     pub fn at(&self, folder: &S3Path, route: &Route) -> Option<&IndexedTable> {
-        let entries = self.in_use_at(folder).filter(|entry| !entry.is_split);
+        let entries = self
+            .in_use_at(folder)
+            .filter(|entry| !entry.is_split && route.may_join(folder, entry.member.as_deref()));
         entries.min_by_key(|entry| (entry.id.name != route.name, entry.owner, &entry.id.name))
     }
 
@@ -143,18 +147,20 @@ impl TableIndex {
         self.by_root.get(folder)?.iter().find(|entry| entry.is_deprecated && entry.is_from_loose_files)
     }
 
-    /// The tables in use at or below the folder.
+    /// The tables in use that have a folder to themselves, at or below this one.
     pub fn at_or_below<'d>(&'d self, root: &'d S3Path) -> impl Iterator<Item = &'d IndexedTable> {
         self.by_root
             .range(root..)
             .take_while(|(other, _)| other.below(root).is_some())
             .flat_map(|(_, entries)| entries)
-            .filter(|entry| !entry.is_deprecated)
+            .filter(|entry| !entry.is_deprecated && entry.member.is_none())
     }
 
-    /// The tables in use in the folders above a path, the closest first.
+    /// The tables in use that have a folder to themselves above a path, the closest first.
     pub fn above(&self, path: &S3Path) -> impl Iterator<Item = &IndexedTable> + use<'_> {
-        std::iter::successors(path.parent(), S3Path::parent).flat_map(|folder| self.in_use_at(&folder))
+        std::iter::successors(path.parent(), S3Path::parent)
+            .flat_map(|folder| self.in_use_at(&folder))
+            .filter(|entry| entry.member.is_none())
     }
 
     /// Whether the folder lies in one that engines skip below some table's location.
@@ -176,7 +182,11 @@ impl TableIndex {
     /// `sales/archive/`, because a word never becomes one of its partitions.
     pub fn check_overlap(&self, route: &Route, keys: &[Column]) -> Result<(), Finding> {
         let root = &route.root;
-        let takes_words = keys.is_empty() || route.fixed_root || route.fixed_keys;
+        // These read only the partitions that their layout gives them, and a table further down keeps its files.
+        if route.member.is_some() || (route.fixed_keys && !route.fixed_root && !keys.is_empty()) {
+            return Ok(());
+        }
+        let takes_words = keys.is_empty() || route.fixed_root;
         let would_read = |table: &&IndexedTable| {
             let first_folder = table.root.below(root).and_then(|rest| rest.split('/').next());
             table.root != *root

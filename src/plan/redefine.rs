@@ -70,6 +70,7 @@ pub fn may_follow_overwrite(table: &Table, source: &Source) -> bool {
     let update = TableUpdate::new(table);
     update.owner == Owner::Ours
         && !update.state.adopted
+        && !crate::hive::has_symlinks(&table.descriptor)
         && update.state.columns == update.columns
         && update.rules(source).may_widen()
         && source.on_conflict == ConflictRule::Hold

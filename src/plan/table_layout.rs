@@ -11,13 +11,15 @@ use super::{
 use crate::{
     finding::{Code, Finding},
     format::{FileField, FileFormat, FileSchema, FileType, Kind},
-    hive::open_format,
+    hive::{SYMLINKS, open_format},
     layout::{self, Route},
     model::{Column, S3Path, Table},
 };
 
 /// On a table of ours that is out of use: a sentence that says why.
 pub const DEPRECATED_KEY: &str = "registrar.deprecated";
+/// On a table that shares its root with others: its [`Route::member`].
+const MEMBER_KEY: &str = "registrar.member";
 const MAX_STRAYS: usize = 10;
 
 /// A data file at or below the new table's root.
@@ -37,7 +39,7 @@ pub struct TableLayout {
 /// `siblings` starts with the files being registered.
 pub fn infer_table_layout(route: &Route, siblings: &[Sibling]) -> Result<TableLayout, Finding> {
     let (own, deeper): (Vec<_>, Vec<_>) =
-        siblings.iter().partition(|sibling| sibling.route.root == route.root);
+        siblings.iter().partition(|sibling| sibling.route.identity() == route.identity());
     let key_names =
         |sibling: &Sibling| sibling.route.keys.iter().map(|key| key.name.clone()).collect::<Vec<_>>();
     let mut by_keys = group_by(own.iter().copied(), |sibling| key_names(sibling));
@@ -59,7 +61,7 @@ pub fn infer_table_layout(route: &Route, siblings: &[Sibling]) -> Result<TableLa
         && !route.fixed_root
         && let Some(other) = deeper.first()
     {
-        return Err(overlap(&route.root, &other.route.root));
+        return Err(overlap(&route.root, other.route.own_folder()));
     }
     let by_extension = group_by(voters.iter().copied(), |sibling| extension(&sibling.path));
     let beside_batch = |file: &&Sibling| {
@@ -90,6 +92,7 @@ pub fn are_strays<'a>(loose: impl Iterator<Item = &'a S3Path>) -> bool {
 /// Whether we made the table, with no partition keys, from the files that lay directly in its folder.
 pub fn is_from_loose_files(table: &Table) -> bool {
     table.partition_keys.is_empty()
+        && member(table).is_none()
         && open_format(table).is_none()
         && InferenceState::of(table).is_some_and(|state| !state.adopted)
 }
@@ -100,6 +103,38 @@ pub fn may_gain_keys(table: &Table, root: &S3Path) -> bool {
     is_from_loose_files(table)
         && table.descriptor.folder().as_ref() == Some(root)
         && InferenceState::of(table).is_some_and(|it| it.columns == state::fields(&table.descriptor.columns))
+}
+
+/// Which of the tables at its root this is, if it shares that.
+pub fn member(table: &Table) -> Option<&str> {
+    table.parameters.get(MEMBER_KEY).map(String::as_str)
+}
+
+/// Whether the table is told from others by its files' names, and not by their folders.
+pub fn shares_folders(table: &Table) -> bool {
+    member(table).is_some_and(|member| !member.ends_with('/'))
+}
+
+/// Gives a new table what follows from its first file's key.
+pub fn prepare(skeleton: &mut Table, route: &Route, first: &S3Path) {
+    skeleton.parameters.extend(route.member.clone().map(|member| (MEMBER_KEY.to_owned(), member)));
+    if layout::is_symlink(first) {
+        skeleton.descriptor.input_format = SYMLINKS[0].to_owned();
+    }
+}
+
+/// Whether this is a data file of S3 Inventory. Its folder holds every snapshot together, and so makes no table.
+/// Each row starts with the bucket that the key names.
+pub fn is_inventory_data(path: &S3Path, schema: &FileSchema) -> bool {
+    let bucket = path.key.rsplit('/').nth(3);
+    layout::is_inventory_data(path)
+        && match &schema.fields[..] {
+            [first, second, ..] if [&first.name, &second.name] == ["bucket", "key"] => true,
+            [FileField { ty: FileType::Text(values), name }, _, ..] => {
+                Some(name.as_str()) == bucket || values.examples.iter().any(|it| Some(&*it.value) == bucket)
+            }
+            _ => false,
+        }
 }
 
 /// Why a table of ours is out of use, if it is. It gets no more files, and waits for a person to drop it.

@@ -20,7 +20,7 @@ use crate::{
 #[derive(Default, Serialize)]
 struct Explanation {
     key: S3Path,
-    /// `data`, `marker`, `ignored` or `held`.
+    /// `data`, `marker`, `manifest`, `ignored` or `held`.
     kind: &'static str,
     reason: Option<String>,
     /// The prefix of the source; null for the default one.
@@ -53,6 +53,12 @@ pub async fn run(args: Explain, options: Common, screen: &mut Screen) -> Result<
         Placement::Marker(format, route) => {
             explanation.follow(&route);
             (explanation.kind, explanation.open_format) = ("marker", Some(format));
+        }
+        Placement::Manifest(route) => {
+            explanation.follow(&route);
+            explanation.reason =
+                Some("it names the refresh of a cost report that the partition reads".to_owned());
+            explanation.kind = "manifest";
         }
         Placement::Data(route) => {
             explanation.follow(&route);

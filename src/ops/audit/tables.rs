@@ -109,6 +109,7 @@ fn preferred_twin<'a>(table: &Table, all: &'a [Table], seen: &SeenFiles) -> Opti
     let twins = all.iter().filter(|other| {
         other.id.database == table.id.database
             && root_of(other).as_ref() == Some(&root)
+            && table_layout::member(other) == table_layout::member(table)
             && is_candidate(other)
     });
     // Of two tables of ours, the one that new files go to is kept.

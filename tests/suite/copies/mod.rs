@@ -2,5 +2,6 @@
 
 mod deployment;
 mod history;
+mod shared_folders;
 mod switching;
 mod whole_files;

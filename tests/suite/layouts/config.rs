@@ -130,7 +130,6 @@ fn a_mistake_in_a_source_names_its_line_and_the_choices() {
         ("layout = '{year:yyyy}'", "count of digits"),
         ("layout = '${year}'", "{name}"),
         ("layout = 's3://lake/t/{d}'", "follow the source's prefix"),
-        ("layout = '{env}/{table}/{d}'", "write `*`"),
     ] {
         let error = Config::parse(&source("t/", setting), Some("db")).unwrap_err().to_string();
         assert!(error.contains("line 3") && error.contains(choices), "{setting}: {error}");

@@ -25,6 +25,7 @@ pub fn placed(toml: &str, key: &str) -> String {
             )
         }
         Placement::Marker(format, route) => format!("{format} {} /{}", route.name, route.root.key),
+        Placement::Manifest(route) => format!("manifest {} /{}", route.name, route.root.key),
         Placement::Ignored { note: Some(note), .. } => format!("ignored {}", note.code),
         Placement::Ignored { note: None, .. } => "ignored".to_owned(),
         Placement::Held(finding) => finding.code.to_string(),

@@ -45,11 +45,15 @@ impl Lake {
         Self { folder, registrar: Registrar::new(parsed(toml), services) }
     }
 
-    /// Writes the file, then delivers S3's notification of it.
-    pub async fn land(&self, key: &str, content: &[u8]) -> Outcome {
+    pub fn put(&self, key: &str, content: &[u8]) {
         let file = self.folder.path().join(key);
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
         std::fs::write(file, content).unwrap();
+    }
+
+    /// Writes the file, then delivers S3's notification of it.
+    pub async fn land(&self, key: &str, content: &[u8]) -> Outcome {
+        self.put(key, content);
         let encoded = utf8_percent_encode(key, NON_ALPHANUMERIC).to_string().replace("%20", "+");
         let invocation = Invocation::parse(&notification(&encoded).to_string());
         self.registrar.handle(&invocation.messages, None).await.0.outcomes.remove(0)

@@ -1,7 +1,7 @@
 //! What each common producer writes, with no configuration and with its preset, in both orders of arrival.
 
 use super::{
-    lake::{File, gzip, in_both_orders, in_order, parquet},
+    lake::{File, Lake, gzip, in_both_orders, in_order, parquet},
     source,
 };
 
@@ -168,6 +168,16 @@ async fn load_balancers() {
 }
 
 #[tokio::test]
+async fn of_two_kinds_of_load_balancer_in_one_folder_the_first_to_log_gets_it() {
+    let folder = format!("{ACCOUNT}/elasticloadbalancing/eu-west-1/2024/09/05");
+    let lake = Lake::new("");
+    // The first file's event is late, as if another function were still at work on it.
+    lake.put(&format!("{folder}/1_app.shop.log.gz"), &gzip(ALB));
+    let later = lake.land(&format!("{folder}/1_net.edge.log.gz"), &gzip(NLB)).await;
+    assert_eq!((later.findings[0].code.name(), lake.catalog().await), ("format-conflict", vec![]));
+}
+
+#[tokio::test]
 #[rustfmt::skip]
 async fn vpc_flow_logs() {
     let hive = "AWSLogs/aws-account-id=012345678901/aws-service=vpcflowlogs";
@@ -238,13 +248,16 @@ async fn s3_access_logs() {
 
 #[tokio::test]
 #[rustfmt::skip]
-async fn s3_inventory_is_said_to_repeat_its_rows() {
-    in_both_orders("", &[
-        (&format!("inv/photos/daily/data/{UUID}.csv.gz"), &gzip("\"photos\",\"a.jpg\",\"1\"\n\"photos\",\"b.jpg\",\"2\"\n"), "registered repeated-snapshots"),
-        ("inv/photos/daily/hive/dt=2024-09-05-01-00/symlink.txt", b"s3://lake/inv/photos/daily/data/f.csv.gz\n", "ignored repeated-snapshots"),
-        ("inv/photos/daily/2024-09-05T01-00Z/manifest.json", br#"{"sourceBucket":"photos"}"#, "ignored"),
+async fn s3_inventory() {
+    let data = format!("inv/photos/daily/data/{UUID}.csv.gz");
+    let lake = in_order("", &[
+        (&data, &gzip("\"photos\",\"a.jpg\",\"1\"\n\"photos\",\"b.jpg\",\"2\"\n"), "ignored"),
+        ("inv/photos/daily/2024-09-05T01-00Z/manifest.json", br#"{"fileFormat":"CSV","fileSchema":"Bucket, Key, Size"}"#, "ignored"),
+        ("inv/photos/daily/hive/dt=2024-09-05-01-00/symlink.txt", format!("s3://lake/{data}\n").as_bytes(), "registered repeated-snapshots"),
         ("inv/photos/daily/2024-09-05T01-00Z/manifest.checksum", b"0cc175b9c0f1b6a8\n", "ignored"),
-    ], &["data /inv/photos/daily/data/ csv []"]).await;
+    ], &["photos_inventory /inv/photos/daily/hive/ csv [dt] 2024-09-05-01-00"]).await;
+    let table = lake.tables().await.remove(0);
+    assert_eq!(Vec::from_iter(table.descriptor.columns.iter().map(|column| &column.name)), ["bucket", "key", "size"]);
 }
 
 #[tokio::test]
@@ -254,9 +267,9 @@ async fn cost_reports() {
     let refresh = format!("cur/copies/data/BILLING_PERIOD=2024-09/2024-09-05T10:00:00.000Z-{UUID}/copies-00001.snappy.parquet");
     with_and_without("cur", &[
         ("cur/aws-programmatic-access-test-object", b"test", "ignored"),
-        ("cur/costs/metadata/BILLING_PERIOD=2024-09/costs-Manifest.json", br#"{"exportArn":"arn"}"#, "ignored"),
+        ("cur/costs/metadata/BILLING_PERIOD=2024-09/costs-Manifest.json", br#"{"dataFiles":["s3://lake/cur/costs/data/BILLING_PERIOD=2024-09/costs-00001.snappy.parquet"]}"#, "ignored"),
         ("cur/costs/data/BILLING_PERIOD=2024-09/costs-00001.snappy.parquet", &rows, "registered"),
-        (&refresh, &rows, "repeated-snapshots"),
+        (&refresh, &rows, "ignored"),
     ], &["costs /cur/costs/data/ parquet [billing_period] 2024-09"]).await;
     in_order(&source("", "accept = ['repeated-snapshots']"), &[(&refresh, &rows, "registered repeated-snapshots")],
         &[&format!("copies /cur/copies/data/ parquet [billing_period refresh] 2024-09/2024-09-05T10:00:00.000Z-{UUID}")]).await;

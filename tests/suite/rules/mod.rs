@@ -4,6 +4,7 @@ pub mod chaos;
 mod csv;
 mod data_sets;
 mod evolution;
+mod exports;
 mod files;
 mod findings_page;
 mod history;

@@ -9,14 +9,15 @@ use super::target::Target;
 use crate::{
     copies::{self, Stamp},
     error::{Error, ErrorKind, Result},
-    layout::{self, PartitionRef},
+    layout::{self, BillingPeriod, PartitionRef, Role},
     model::{ObjectEvent, S3Path, Table},
     pipeline::{
         context::Context,
         load::load,
         object::{Announced, RoutedObject},
-        route::{Job, route},
+        route::{Group, Job, route},
     },
+    plan::table_layout::member,
     report::{CopyDrift, CopyDriftKind},
     store::{ListRequest, Listed, list_pages},
 };
@@ -46,11 +47,23 @@ pub async fn members(cx: &Context, table: &Table, paths: &[S3Path]) -> Result<Ha
         .enumerate()
         .map(|(position, path)| Announced::new(position, ObjectEvent::created(path.clone(), None)));
     let (root, mut members) = (copies::root_of(table), HashMap::default());
-    for group in route(&cx.config, &cx.table_cache, events.collect())
-        .1
-        .into_iter()
-        .filter(|group| group.job == Job::Register)
-    {
+    let groups = route(&cx.config, &cx.table_cache, events.collect()).1;
+    let is_own = |group: &Group| Some(&group.objects[0].route.root) == root.as_ref();
+    let has_refresh = |group: &Group| {
+        group
+            .objects
+            .iter()
+            .any(|object| matches!(BillingPeriod::of(object.path()), Some((_, Role::Refresh))))
+    };
+    if groups.iter().any(|group| group.job == Job::CostReport && is_own(group) && has_refresh(group)) {
+        let why = "its partitions follow the refreshes of a cost report";
+        return Err(Error::new(ErrorKind::Invalid, "switch", &table.id, why));
+    }
+    let is_wanted = |group: &Group| {
+        group.job == Job::Register
+            && (!is_own(group) || group.objects[0].route.member.as_deref() == member(table))
+    };
+    for group in groups.into_iter().filter(is_wanted) {
         let snapshots = load(cx, &group.likely_table, &group.objects, None).await?;
         for object in group.objects {
             let Some(snapshot) = snapshots.get(&object.position) else { continue };
