@@ -218,6 +218,9 @@ pub struct ScopeArgs {
     /// to the frequent tier, and try those in Glacier
     #[arg(long)]
     pub read_cold: bool,
+    /// Print every table, note and hold in full, however long the report gets
+    #[arg(long, short)]
+    pub verbose: bool,
     #[command(flatten)]
     pub detail: ExampleCount,
 }
@@ -255,8 +258,14 @@ pub struct Audit {
 
 #[derive(Debug, Subcommand)]
 pub enum Held {
-    /// Print what is waiting, grouped by table and cause
-    List(Selection),
+    /// Clear what is no longer wrong, and print the rest by table and cause
+    List {
+        #[command(flatten)]
+        selection: Selection,
+        /// Read no object, and clear nothing
+        #[arg(long)]
+        no_check: bool,
+    },
     /// Send messages back to the work queue
     Retry(Selection),
     /// Delete messages; the objects stay as they are

@@ -167,6 +167,17 @@ impl Context {
         Ok(Registrar::new(self.config.clone(), services))
     }
 
+    /// A registrar that only reads. Where no database is named, its catalog is empty.
+    pub async fn reader(&self) -> Result<Registrar> {
+        if self.has_database || self.is_local() {
+            return self.registrar(Access::Read).await;
+        }
+        Ok(Registrar::new(
+            self.config.clone(),
+            Services::new(self.store().await?, Arc::new(Sqlite::in_memory()?)),
+        ))
+    }
+
     /// The key of one object.
     pub fn object(&self, target: &Target) -> Result<S3Path> {
         match &self.paths(target)?[..] {

@@ -1,15 +1,17 @@
-//! Works through the held queue and the dead-letter queues. A message is deleted only when it is dismissed,
-//! or once the work queue has its copy.
+//! Works through the held queue and the dead-letter queues. A message is deleted only when it is
+//! dismissed, when its objects are gone or registered, or once the work queue has its copy.
 
 use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc, time::Duration};
 
+use foldhash::HashMap;
 use futures::{StreamExt, future::join_all, stream};
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{
     Progress,
-    summary::{Counted, DistinctFixes, values},
+    still_held::{self, State},
+    summary::{Counted, DistinctFixes, is_zero, values},
 };
 use crate::{
     config::Config,
@@ -18,6 +20,7 @@ use crate::{
     finding::{Code, Finding},
     message::{Cascade, Cleanup, FollowUp, OwnMessage, Switch},
     model::{ObjectEvent, S3Path, TableId},
+    pipeline::Registrar,
     queue::{Queue, Received},
 };
 
@@ -80,6 +83,14 @@ pub struct MessageFilter {
     pub cause: Option<Cause>,
 }
 
+/// Has the objects of the held queue checked again, and their messages cleared if nothing is wrong any more.
+pub struct Recheck {
+    pub registrar: Registrar,
+    /// Without a catalog, only the messages of removed objects are cleared.
+    pub has_catalog: bool,
+    pub dry_run: bool,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     List,
@@ -94,6 +105,9 @@ pub struct Group {
     pub messages: u64,
     pub objects: Counted<S3Path>,
     pub findings: DistinctFixes,
+    /// How many of the objects would be registered by a retry.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub fixed: u64,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -102,6 +116,9 @@ pub struct QueueSummary {
     #[serde(serialize_with = "values")]
     pub groups: BTreeMap<(Option<TableId>, Cause), Group>,
     pub messages: u64,
+    /// Deleted because their objects are gone or registered. They are not among `messages`.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cleared: u64,
     /// Retried or dismissed.
     pub removed: u64,
     /// Chosen for a retry and left, because they name no object.
@@ -176,6 +193,7 @@ pub async fn apply(
     config: Option<&Config>,
     filter: &MessageFilter,
     action: Action,
+    recheck: Option<&Recheck>,
     examples: usize,
     progress: &Progress,
 ) -> QueueSummary {
@@ -185,14 +203,33 @@ pub async fn apply(
         taken.push((backlog, summary.take_all(&*backlog.queue, progress).await));
     }
     for (backlog, messages) in taken {
-        let (mut chosen, mut kept) = (Vec::new(), Vec::new());
-        for message in messages {
+        let subjects = messages.into_iter().map(|message| {
             let subject = Subject::of(&message.body, config, backlog.holds_dead_letters);
-            if subject.matches(filter) && summary.choose(subject, action, examples) {
+            (message, subject)
+        });
+        let (matching, others): (Vec<_>, Vec<_>) = subjects.partition(|(_, subject)| subject.matches(filter));
+        let states = check_again(recheck, &matching).await;
+        let is = |state, object: &ObjectEvent| states.get(&object.path) == Some(&state);
+
+        let mut kept: Vec<_> = others.into_iter().map(|(message, _)| message.receipt).collect();
+        let (mut chosen, mut cleared) = (Vec::new(), Vec::new());
+        for (message, mut subject) in matching {
+            let had_objects = !subject.objects.is_empty();
+            subject.objects.retain(|object| !is(State::Resolved, object));
+            let fixed = subject.objects.iter().filter(|object| is(State::Fixed, object)).count();
+            if had_objects && subject.objects.is_empty() {
+                cleared.push(message.receipt);
+            } else if summary.choose(subject, action, fixed, examples) {
                 chosen.push(message);
             } else {
                 kept.push(message.receipt);
             }
+        }
+        summary.cleared += cleared.len() as u64;
+        if recheck.is_some_and(|recheck| recheck.dry_run) {
+            kept.extend(cleared);
+        } else {
+            summary.fail(backlog.queue.delete(&cleared).await.err());
         }
         let mut steps = stream::iter(chosen.chunks(MESSAGES_PER_CALL))
             .map(|messages| remove(backlog, messages, action, progress))
@@ -210,6 +247,18 @@ pub async fn apply(
     }
     summary.partial |= progress.is_stopped();
     summary
+}
+
+/// The state of each object that a finding holds.
+async fn check_again(recheck: Option<&Recheck>, messages: &[(Received, Subject)]) -> HashMap<S3Path, State> {
+    let Some(Recheck { registrar, has_catalog, .. }) = recheck else { return HashMap::default() };
+    let mut objects = Vec::new();
+    for (_, subject) in messages {
+        if let Cause::Finding(code) = subject.cause {
+            objects.extend(subject.objects.iter().map(|object| (object.clone(), code)));
+        }
+    }
+    still_held::states(registrar, *has_catalog, objects).await
 }
 
 /// Gives how many were removed, and the receipts of the rest.
@@ -273,7 +322,7 @@ impl QueueSummary {
     }
 
     /// Counts the message, and says whether the action applies to it.
-    fn choose(&mut self, subject: Subject, action: Action, examples: usize) -> bool {
+    fn choose(&mut self, subject: Subject, action: Action, fixed: usize, examples: usize) -> bool {
         let Subject { table, cause, finding, objects, can_retry } = subject;
         let unretriable = action == Action::Retry && !can_retry;
         self.unretriable += u64::from(unretriable);
@@ -284,8 +333,10 @@ impl QueueSummary {
             messages: 0,
             objects: Counted::default(),
             findings: DistinctFixes::default(),
+            fixed: 0,
         });
         group.messages += 1;
+        group.fixed += fixed as u64;
         finding.iter().for_each(|finding| group.findings.add(finding));
         objects.into_iter().for_each(|object| group.objects.add(examples, || object.path));
         !unretriable

@@ -12,6 +12,7 @@ pub mod held;
 mod listing;
 pub mod local_file;
 mod runner;
+mod still_held;
 pub mod summary;
 
 use std::{collections::BTreeSet, sync::Arc};

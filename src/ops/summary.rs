@@ -51,7 +51,7 @@ pub struct Verdicts {
     pub retry: u64,
 }
 
-fn is_zero(count: &u64) -> bool {
+pub(super) fn is_zero(count: &u64) -> bool {
     *count == 0
 }
 
@@ -207,6 +207,11 @@ impl Summary {
     /// Whether a file is held, or has rows that were rejected.
     pub fn needs_attention(&self) -> bool {
         self.objects.held > 0 || self.findings.values().any(FindingGroup::needs_attention)
+    }
+
+    pub fn files_with_rejected_rows(&self) -> u64 {
+        let groups = self.findings.values().filter(|group| group.code == Code::ROWS_REJECTED);
+        groups.map(|group| group.objects.count).sum()
     }
 
     /// Includes those that a switch met, which are not among `objects`.

@@ -9,11 +9,11 @@ use crate::{
         context::{Access, Context},
         progress,
         screen::{Screen, Tone},
-        view::{count, examples, report},
+        view::{count, examples, overview, report},
     },
     ops::{
         self,
-        audit::{self, Audit, Kind, Mode},
+        audit::{self, Audit, Drift, Kind, Mode},
     },
 };
 
@@ -46,7 +46,7 @@ pub async fn run(args: args::Audit, options: Common, screen: &mut Screen) -> Res
     }
 
     let document = Written { dry_run: mode != Mode::Repair, ..Written::new(&context, &audit) };
-    screen.present(&document, |screen| draw(screen, &context, &audit, mode))?;
+    screen.present(&document, |screen| draw(screen, &context, &audit, mode, args.scope.verbose))?;
     report::finished(&audit.status)?;
     Ok(Exit::of(
         audit.drift.unrepaired() > 0 || audit.summary.needs_attention(),
@@ -54,11 +54,27 @@ pub async fn run(args: args::Audit, options: Common, screen: &mut Screen) -> Res
     ))
 }
 
-fn draw(screen: &mut Screen, context: &Context, audit: &Audit, mode: Mode) {
-    if mode != Mode::Check {
+fn draw(screen: &mut Screen, context: &Context, audit: &Audit, mode: Mode, verbose: bool) {
+    if mode != Mode::Check && verbose {
         report::changes(screen, &audit.summary);
+    } else if mode != Mode::Check {
+        overview::changes(screen, &audit.summary);
     }
-    for drift in audit.drift.groups() {
+    // After an upgrade every table has old parameters, which would bury the rest.
+    let is_routine = |drift: &&Drift| drift.kind == Kind::OutdatedParameters;
+    let routine = audit.drift.groups().filter(is_routine).count() as u64;
+    let sums_up = routine > 1 && !verbose;
+    if sums_up {
+        screen.gap();
+        let mended = if mode == Mode::Repair { ", all mended" } else { "" };
+        screen.tagged(
+            Tone::Warning,
+            format!("{}:", Kind::OutdatedParameters),
+            format!(" {}{mended}", count(routine, "table")),
+        );
+        screen.line(format!("  {}", Kind::OutdatedParameters.meaning()));
+    }
+    for drift in audit.drift.groups().filter(|drift| !(sums_up && is_routine(drift))) {
         let is_repaired = drift.repaired >= drift.found.count;
         let mended = if mode == Mode::Repair {
             format!(", {} mended", HumanCount(drift.repaired))

@@ -3,17 +3,15 @@ use serde::Serialize;
 
 use super::Written;
 use crate::{
-    catalog::Sqlite,
     cli::{
         Exit,
         args::{Backfill, Common},
         context::{Access, Context},
         progress,
         screen::{Screen, Tone},
-        view::{count, report},
+        view::{count, overview, report},
     },
     ops::{RunStatus, Scope, backfill, cold::ReadCold, summary::Summary},
-    pipeline::{Registrar, Services},
 };
 
 #[derive(Serialize)]
@@ -47,12 +45,13 @@ pub async fn run(args: Backfill, options: Common, screen: &mut Screen) -> Result
     require_objects(&scope, &status)?;
 
     screen.present(&Written::new(&context, Done { result: &summary, status: &status }), |screen| {
-        report::changes(screen, &summary);
-        report::cold(screen, &status.cold);
-        report::causes(screen, &summary);
-        report::tables(screen, &summary);
+        overview::draw(screen, &summary, &status.cold, args.scope.verbose);
+        let rejected = match summary.files_with_rejected_rows() {
+            0 => String::new(),
+            files => format!(", {files} with rejected rows"),
+        };
         let headline = format!(
-            "{} listed: {}",
+            "{} listed: {}{rejected}",
             count(status.listed, "object"),
             report::verdicts(&summary.objects).to_lowercase()
         );
@@ -66,12 +65,7 @@ async fn enqueue(context: &Context, scope: &Scope, screen: &mut Screen) -> Resul
     ensure!(!context.is_local(), "--enqueue feeds the deployed function, which cannot read local files");
     let queue = context.queue(&context.options.queue_url).await.context("--enqueue needs --queue-url")?;
     // The function does the registering. The catalog is asked only which cold objects can be left unread.
-    let registrar = if context.has_database {
-        context.registrar(Access::Read).await?
-    } else {
-        let services = Services::new(context.store().await?, std::sync::Arc::new(Sqlite::in_memory()?));
-        Registrar::new(context.config.clone(), services)
-    };
+    let registrar = context.reader().await?;
     let progress = progress::stop_on_ctrl_c();
     let work = backfill::enqueue(&registrar, scope, &progress, (!context.options.dry_run).then_some(queue));
     let (sent, status) = progress::with_bar(&registrar, scope, &progress, work).await;

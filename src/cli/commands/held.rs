@@ -10,11 +10,11 @@ use crate::{
         screen::{Screen, Tone},
         view::{count, examples, findings},
     },
-    ops::held::{self, Action, Backlog, Cause, MessageFilter, QueueSummary},
+    ops::held::{self, Action, Backlog, Cause, MessageFilter, QueueSummary, Recheck},
 };
 
 pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<Exit> {
-    let (Held::List(selection) | Held::Retry(selection) | Held::Dismiss { selection, .. }) = &command;
+    let (Held::List { selection, .. } | Held::Retry(selection) | Held::Dismiss { selection, .. }) = &command;
     let context = Context::new(options.with_database_of(selection.table.as_deref()), &[]).await?;
     let options = &context.options;
     ensure!(
@@ -22,7 +22,7 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
         "a local lake has no held queue: `registrar audit` lists the files that cannot be read"
     );
     let (action, verbs) = match command {
-        Held::List(_) => (Action::List, None),
+        Held::List { .. } => (Action::List, None),
         Held::Retry(_) => (Action::Retry, Some(("Retried", "Would retry"))),
         Held::Dismiss { .. } if options.dry_run => (Action::List, Some(("Dismissed", "Would dismiss"))),
         Held::Dismiss { .. } => (Action::Dismiss, Some(("Dismissed", "Would dismiss"))),
@@ -34,8 +34,25 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
         table: selection.table.as_ref().map(|name| name.to_lowercase()),
         cause: selection.code,
     };
+    let recheck = match command {
+        Held::List { no_check: false, .. } => Some(Recheck {
+            registrar: context.reader().await?,
+            has_catalog: context.has_database,
+            dry_run: options.dry_run,
+        }),
+        _ => None,
+    };
     let progress = progress::stop_on_ctrl_c();
-    let summary = held::apply(&backlogs, config, &filter, action, selection.detail.examples, &progress).await;
+    let summary = held::apply(
+        &backlogs,
+        config,
+        &filter,
+        action,
+        recheck.as_ref(),
+        selection.detail.examples,
+        &progress,
+    )
+    .await;
     if let (Some(error), 0) = (&summary.error, summary.messages) {
         return Err(error.clone().into());
     }
@@ -51,7 +68,9 @@ pub async fn run(command: Held, options: Common, screen: &mut Screen) -> Result<
         }
         Some((did, _)) => format!("{did} {}", count(summary.removed, "message")),
     };
-    screen.present(&Written::new(&context, &summary), |screen| draw(screen, &summary, &headline))?;
+    screen.present(&Written::new(&context, &summary), |screen| {
+        draw(screen, &summary, &headline, options.dry_run)
+    })?;
     summary.error.map_or(Ok(()), Err)?;
     ensure!(!progress.is_stopped(), "interrupted; what was not finished is back in its queue");
     let is_waiting = if verbs.is_none() { summary.messages > 0 } else { summary.unretriable > 0 };
@@ -82,7 +101,7 @@ async fn backlogs(context: &Context, action: Action) -> Result<Vec<Backlog>> {
     Ok(backlogs)
 }
 
-fn draw(screen: &mut Screen, summary: &QueueSummary, headline: &str) {
+fn draw(screen: &mut Screen, summary: &QueueSummary, headline: &str, dry_run: bool) {
     for group in summary.groups.values() {
         let (within, messages) = (findings::within(group.table.as_ref()), count(group.messages, "message"));
         let amount = match group.objects.count {
@@ -97,9 +116,22 @@ fn draw(screen: &mut Screen, summary: &QueueSummary, headline: &str) {
         } else {
             findings::with_fixes(screen, &group.findings.0);
         }
+        if group.fixed > 0 {
+            screen.toned(
+                Tone::Good,
+                format!("  {} would pass now: run `registrar held retry`.", count(group.fixed, "object")),
+            );
+        }
         examples(screen, &group.objects);
     }
     screen.gap();
+    if summary.cleared > 0 {
+        let verb = if dry_run { "Would clear" } else { "Cleared" };
+        screen.line(format!(
+            "{verb} {} whose objects are gone or registered.",
+            count(summary.cleared, "message")
+        ));
+    }
     screen.toned(Tone::Strong, format!("{headline}."));
     if summary.unretriable > 0 {
         screen.line(format!(

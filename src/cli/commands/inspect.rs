@@ -1,4 +1,4 @@
-use std::{io, path::Path, sync::Arc};
+use std::{io, path::Path};
 
 use anyhow::{Context as _, Result};
 use indexmap::IndexMap;
@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::one_file::{self, Settings};
 use crate::{
-    catalog::Sqlite,
     cli::{
         Exit,
         args::{Common, Inspect, Target},
@@ -19,7 +18,7 @@ use crate::{
     format::{Compression, FileFormat},
     model::{Column, Format, S3Path, Table, TableId},
     ops::local_file::{Conversion, LocalFile, NoCopy},
-    pipeline::{Inspection, Registrar, Services},
+    pipeline::Inspection,
     report::Checked,
 };
 
@@ -96,8 +95,7 @@ fn gets_a_copy(settings: &Settings, needs_copy: bool) -> bool {
 }
 
 async fn read_sample(path: &S3Path, settings: &Settings) -> Result<Inspected> {
-    let services = Services::new(settings.context.store().await?, Arc::new(Sqlite::in_memory()?));
-    let registrar = Registrar::new(settings.context.config.clone(), services);
+    let registrar = settings.context.reader().await?;
     let inspection = registrar.inspect(path, &settings.source, table_in_place(settings)).await?;
     let mut inspected = describe(path.to_string(), &inspection, settings);
     if inspected.needs_copy && gets_a_copy(settings, true) {

@@ -2,6 +2,7 @@
 
 pub mod definition;
 pub mod findings;
+pub mod overview;
 pub mod report;
 
 use indicatif::{DecimalBytes, HumanCount};

@@ -11,28 +11,12 @@ use crate::{
     ops::{
         RunStatus,
         cold::ColdCounts,
-        summary::{Summary, TableSummary, Verdicts},
+        summary::{FindingGroup, Summary, Verdicts},
     },
 };
 
-/// With more new tables than this, each gets one line.
-const MAX_NEW_TABLES: usize = 10;
-
 pub fn changes(screen: &mut Screen, summary: &Summary) {
-    let changed = || summary.tables.values().filter(|table| table.is_changed());
-    let new: Vec<_> = changed().filter_map(TableSummary::created).collect();
-    let is_brief = new.len() > MAX_NEW_TABLES;
-    if is_brief {
-        screen.grid(
-            &["NEW TABLE", "FORMAT", "COLUMNS", "KEYS", "LOCATION"],
-            new.into_iter().map(|table| {
-                let mut row = definition::outline(table);
-                row.push(table.descriptor.location.clone());
-                row
-            }),
-        );
-    }
-    for table in changed().filter(|table| !is_brief || table.created().is_none()) {
+    for table in summary.tables.values().filter(|table| table.is_changed()) {
         screen.gap();
         definition::changes(screen, table, None);
     }
@@ -68,19 +52,27 @@ pub fn effects_of_a_switch(screen: &mut Screen) {
     screen.line("Whoever queries it must be able to read the copies.");
 }
 
+/// Notes, then rejected rows and holds, then failures.
 pub fn problems(screen: &mut Screen, summary: &Summary, with_notes: bool) {
-    for group in summary.findings.values().filter(|group| with_notes || group.needs_attention()) {
-        let (tone, label) = findings::label(group.level);
-        let objects = count(group.objects.count, "object");
-        screen.gap();
-        screen.tagged(
-            tone,
-            format!("{label} {}:", group.code),
-            format!(" {objects}{}", findings::within(group.table.as_ref())),
-        );
-        findings::with_fixes(screen, &group.findings.0);
-        examples(screen, &group.objects);
+    let (urgent, notes): (Vec<_>, Vec<_>) =
+        summary.findings.values().partition(|group| group.needs_attention());
+    if with_notes {
+        notes.into_iter().for_each(|group| finding_group(screen, group));
     }
+    urgent.into_iter().for_each(|group| finding_group(screen, group));
+    retries(screen, summary);
+}
+
+pub fn finding_group(screen: &mut Screen, group: &FindingGroup) {
+    let (tone, label) = findings::label(group.level);
+    let (objects, within) = (count(group.objects.count, "object"), findings::within(group.table.as_ref()));
+    screen.gap();
+    screen.tagged(tone, format!("{label} {}:", group.code), format!(" {objects}{within}"));
+    findings::with_fixes(screen, &group.findings.0);
+    examples(screen, &group.objects);
+}
+
+pub fn retries(screen: &mut Screen, summary: &Summary) {
     for (reason, objects) in &summary.retry {
         screen.gap();
         screen.tagged(Tone::Bad, "retry", format!(" {}: {reason}", count(objects.count, "object")));
@@ -120,21 +112,6 @@ pub fn cold(screen: &mut Screen, cold: &ColdCounts) {
             );
         }
     }
-}
-
-pub fn tables(screen: &mut Screen, summary: &Summary) {
-    if summary.tables.is_empty() {
-        return;
-    }
-    let rows = summary.tables.values().map(|table| {
-        let numbers = [table.objects.registered, table.objects.held, table.partitions_created.count];
-        [table.table.to_string()]
-            .into_iter()
-            .chain(numbers.map(|number| HumanCount(number).to_string()))
-            .collect()
-    });
-    screen.gap();
-    screen.grid(&["TABLE", "REGISTERED", "HELD", "NEW PARTITIONS"], rows);
 }
 
 /// `3 registered, 1 held`.

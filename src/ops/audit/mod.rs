@@ -14,7 +14,7 @@ mod tables;
 use foldhash::HashSet;
 use serde::Serialize;
 
-pub use self::drift::Kind;
+pub use self::drift::{Drift, Kind};
 use self::{
     drift::{Difference, DriftLog},
     seen::SeenFiles,

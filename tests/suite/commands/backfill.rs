@@ -78,11 +78,37 @@ fn small_folders_behind_a_large_one_cost_a_call_for_a_thousand_keys() {
 }
 
 #[test]
-fn many_new_tables_get_a_line_each() {
+fn the_report_of_a_large_lake_is_short_and_ends_with_what_needs_action() {
     let desk = Desk::new();
-    (0..30).for_each(|n| desk.land(&format!("t{n}/p=1/a.csv"), GOOD));
-    let printed = desk.run("backfill --lake lake", 0);
-    assert!(printed.says(&["lake.t29 csv 2 p s3://b/t29/"]).out.lines().count() < 70);
+    for n in 0..30 {
+        desk.land(&format!("t{n:02}/p=1/a.csv"), "id,amount\n1,2\n\n3,4\n");
+        desk.land(&format!("t{n:02}/p=1/_SUCCESS"), "");
+        if n % 3 == 0 {
+            desk.land(&format!("t{n:02}/q=2/a.csv"), GOOD);
+        }
+    }
+    desk.land("u/p=1/a.parquet", "PAR1\0\0\0\0\0\0\0\0\0\0\0\0");
+    let verbose = desk.run("backfill --lake lake --dry-run --verbose", 1);
+    verbose.says(&["lake.t29 (new)", "held key-mismatch: 1 object in lake.t27"]);
+
+    let printed = desk.run("backfill --lake lake", 1);
+    printed.says(&[
+        "lake.t00 new csv 2 p 1 1 1",
+        "and 10 more tables",
+        "note blank-lines: 30 objects in 30 tables",
+        "--verbose",
+    ]);
+    let lines: Vec<_> = printed.out.lines().collect();
+    assert!(lines.len() < 50, "{}", printed.out);
+    let end = lines[lines.len() - 18..].join("\n");
+    for phrase in [
+        "held key-mismatch: 10 objects in 10 tables",
+        "held corrupt-file: 1 object in lake.u",
+        "Fix:",
+        "11 held",
+    ] {
+        assert!(end.contains(phrase), "{phrase:?} is not in\n{end}");
+    }
 }
 
 #[test]

@@ -126,8 +126,8 @@ fn audit_finds_and_repairs_missing_outdated_and_orphaned_copies_and_leaves_forei
 #[test]
 fn whole_reads_past_the_sample() {
     let desk = Desk::new();
-    let rows = "1,ann\n".repeat(200_000);
-    desk.aws.put("b", "t/p=1/a.csv", format!("id,name\n{}2.75,bob\n{rows}{rows}", &rows[..402_000]));
+    let rows = format!("1,{}\n", "a".repeat(997)).repeat(1500);
+    desk.aws.put("b", "t/p=1/a.csv", format!("id,name\n{rows}2.75,bob\n{rows}{rows}{rows}"));
     let id_type = || desk.aws.table("d", "t").unwrap()["StorageDescriptor"]["Columns"][0]["Type"].clone();
     desk.run("backfill s3://b --database d", 0);
     assert_eq!(id_type(), "bigint");
@@ -180,7 +180,10 @@ fn inspect_says_whether_a_file_needs_a_copy_and_shows_its_rows() {
     let desk = lake();
     desk.write("plain.csv", "id,name\n1,ann\n2,bob\n");
     desk.write("array.json", ARRAY);
-    desk.write("late.csv", format!("id,name\n{0}2.75,bob\n{0}", "1,ann\n".repeat(100_000)));
+    desk.write(
+        "late.csv",
+        format!("id,name\n{0}2.75,bob\n{0}{0}", format!("1,{}\n", "a".repeat(997)).repeat(1500)),
+    );
     desk.run("inspect plain.csv --rows 1", 0).says(&["id name\n1 ann\n\n", "needs no copy"]);
     assert_eq!(columns(&desk.json("inspect late.csv", 0)["columns"]), "id:double name:string");
 

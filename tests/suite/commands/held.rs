@@ -19,6 +19,9 @@ impl Backlog {
     fn new() -> Self {
         let desk = Desk::new();
         let [work, held, dead] = ["work", "held", "dead"].map(|name| desk.aws.create_queue(name));
+        for key in (0..25).map(|n| format!("t/p={n}/a.csv")).chain(["u/p=0/a.csv".to_owned()]) {
+            desk.aws.put("b", &key, "PAR1");
+        }
         let hold = |table: Option<&str>, code, n| {
             let object = |table| ObjectEvent::created(S3Path::new("b", format!("{table}/p={n}/a.csv")), None);
             let held = Held {
@@ -134,4 +137,38 @@ fn a_corrected_file_is_registered_on_retry() {
     desk.write("e.json", json!({ "Records": [record] }).to_string());
     assert_eq!(desk.json("invoke e.json --database d", 0)["replies"], json!([{ "batchItemFailures": [] }]));
     assert_eq!(desk.aws.partition_count("d", "t"), 1);
+}
+
+#[test]
+fn list_clears_what_is_gone_or_registered_and_keeps_the_rest() {
+    let desk = Desk::new();
+    let options = format!("--database d --held-queue-url {}", desk.aws.create_queue("held"));
+    let invoke = |key: &str, exit| {
+        desk.announce("event.json", key);
+        desk.run(&format!("invoke event.json {options}"), exit);
+    };
+    desk.aws.put("b", "t/p=0/a.csv", GOOD);
+    invoke("t/p=0/a.csv", 0);
+    // The last one's fault lies past its sample, in a partition that is registered.
+    let rows = format!("1,{}\n", "a".repeat(997)).repeat(1500);
+    let late = format!("id,name\n{rows}six,flo\n{rows}{rows}");
+    let files =
+        ["p=removed/a", "p=registered/a", "p=fixed/a", "p=wrong/a"].map(|key| (key, CONFLICTING.to_owned()));
+    for (key, content) in files.into_iter().chain([("p=0/late", late)]) {
+        desk.aws.put("b", &format!("t/{key}.csv"), content);
+        invoke(&format!("t/{key}.csv"), 1);
+    }
+    desk.aws.remove("b", "t/p=removed/a.csv");
+    desk.aws.put("b", "t/p=fixed/a.csv", GOOD);
+    desk.aws.put("b", "t/p=registered/a.csv", GOOD);
+    invoke("t/p=registered/a.csv", 0);
+
+    let list = |more: &str| desk.run(&format!("held list {options} {more}"), 1);
+    list("--no-check").says(&["5 messages waiting"]);
+    list("--dry-run").says(&["Would clear 2 messages", "3 messages waiting"]);
+    desk.aws.inject(Trouble::Deny.on("s3:GetObject"));
+    list("").says(&["5 messages waiting"]);
+    desk.aws.heal();
+    list("").says(&["Cleared 2 messages", "1 object would pass now", "p=0/late.csv", "p=wrong/a.csv"]);
+    assert_eq!((desk.aws.bodies("held").len(), desk.aws.partition_count("d", "t")), (3, 2));
 }
