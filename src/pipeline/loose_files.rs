@@ -16,10 +16,13 @@ use super::{
     object::SampledFile,
     race::{lock, retry_lost_races},
     table_index::TableIndex,
+    tasks::copies::cleanup,
 };
 use crate::{
     config::{Folders, Root},
+    copies::{self, Generation},
     error::Result,
+    layout::Route,
     model::{S3Path, Table, TableId},
     plan::{self, table_layout},
 };
@@ -77,6 +80,17 @@ pub(super) async fn set_deprecation(
     .await
 }
 
+/// Whether this key lies in a partition's folder of a table that might be given partition keys. Costs no call.
+pub(super) fn may_add_keys(cx: &Context, table: &Table, root: &S3Path, route: &Route) -> bool {
+    table.partition_keys.is_empty()
+        && route.root == *root
+        && !route.keys.is_empty()
+        && !route.fixed_keys
+        && !cx.table_cache.stays_unpartitioned(&table.id)
+        && !copies::is_switching(table)
+        && table_layout::may_gain_keys(table)
+}
+
 /// Gives an unpartitioned table the keys of these files, if it was made from a few stray files beside their
 /// partitions. Says whether it did.
 pub(super) async fn add_partition_keys(
@@ -86,13 +100,7 @@ pub(super) async fn add_partition_keys(
     files: &[SampledFile],
 ) -> Result<bool> {
     let mut routes = files.iter().map(|file| &file.object.route);
-    let Some(route) = routes.find(|route| route.root == *root && !route.keys.is_empty() && !route.fixed_keys)
-    else {
-        return Ok(false);
-    };
-    if cx.table_cache.stays_unpartitioned(&table.id) || !table_layout::may_gain_keys(table, root) {
-        return Ok(false);
-    }
+    let Some(route) = routes.find(|route| may_add_keys(cx, table, root, route)) else { return Ok(false) };
     let listing = folder::files_below(cx, root).await?;
     let (loose, partitioned): (Vec<_>, Vec<_>) = listing
         .files
@@ -108,7 +116,12 @@ pub(super) async fn add_partition_keys(
     let Ok(layout) = table_layout::infer_table_layout(route, &siblings) else { return Ok(false) };
     let typical = partitioned.iter().copied().filter(|file| layout.typical.contains(file.path())).collect();
     let Some((first, schema)) = folder::first_to_define_a_table(cx, typical).await? else { return Ok(false) };
-    let template = Table { partition_keys: layout.keys, ..table.clone() };
+    let mut template = Table { partition_keys: layout.keys, ..table.clone() };
+    // Copies were made for the loose files' sake. The table gets new ones if the real data calls for them.
+    if copies::reads_copies(table) {
+        template = copies::switched_back(&template);
+        copies::mark_automatic(&mut template);
+    }
     let Ok(partition_ref) = &first.route.fit(first.path(), root, &template.partition_keys) else {
         return Ok(false);
     };
@@ -122,6 +135,9 @@ pub(super) async fn add_partition_keys(
     let rechecks = Rechecks::before_write(cx, &others(listing.files)).await?;
     cx.writer.update_table(table, &after).await?;
     rechecks.after_write(cx, &others(folder::files_below(cx, root).await?.files)).await?;
+    if let Some(generation) = Generation::in_use(table) {
+        cleanup::schedule(cx, &table.id, generation.table_folder(), generation.number() + 1).await?;
+    }
     if route.source.partition_index {
         cx.catalog().create_partition_index(&after).await?;
     }

@@ -50,7 +50,8 @@ pub(super) async fn register_group(cx: &Context, group: &Group) -> Vec<Decided> 
     // A table that is read from copies needs no samples: the worker reads each file whole.
     let copied = |object: &Arc<RoutedObject>| {
         let snapshot = snapshots.get(&object.position).filter(|snapshot| reads_copies(&snapshot.table))?;
-        Some(queued_for_copy(snapshot, object))
+        let may_change = loose_files::may_add_keys(cx, &snapshot.table, &snapshot.root, &object.route);
+        (!may_change).then(|| queued_for_copy(snapshot, object))
     };
     if let Some(queued) = group.objects.iter().map(copied).collect() {
         return queued;

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     finding::{Code, Finding},
     format::{FileField, FileFormat, FileSchema, FileType, Kind},
-    hive::{SYMLINKS, open_format},
+    hive::{SYMLINKS, has_symlinks, open_format},
     layout::{self, Route},
     model::{Column, S3Path, Table},
 };
@@ -97,11 +97,10 @@ pub fn is_from_loose_files(table: &Table) -> bool {
         && InferenceState::of(table).is_some_and(|state| !state.adopted)
 }
 
-/// Whether such a table reads `root` itself and nobody has changed its columns, so that defining it afresh
-/// loses nothing.
-pub fn may_gain_keys(table: &Table, root: &S3Path) -> bool {
+/// Whether nobody has changed the columns of such a table, so that defining it afresh loses nothing.
+pub fn may_gain_keys(table: &Table) -> bool {
     is_from_loose_files(table)
-        && table.descriptor.folder().as_ref() == Some(root)
+        && !has_symlinks(&table.descriptor)
         && InferenceState::of(table).is_some_and(|it| it.columns == state::fields(&table.descriptor.columns))
 }
 

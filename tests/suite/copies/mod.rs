@@ -2,6 +2,7 @@
 
 mod deployment;
 mod history;
+mod loose_files;
 mod shared_folders;
 mod switching;
 mod whole_files;
