@@ -95,6 +95,8 @@ pub fn structural_obstacle(table: &Table) -> Option<&'static str> {
         Some("it uses partition projection")
     } else if crate::hive::has_symlinks(&table.descriptor) {
         Some("it is read through symlinks")
+    } else if crate::plan::table_layout::follows_manifest(table) {
+        Some("its partitions follow the refreshes of a cost report")
     } else if table.bucketed {
         Some("it is bucketed")
     } else {

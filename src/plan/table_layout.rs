@@ -20,6 +20,8 @@ use crate::{
 pub const DEPRECATED_KEY: &str = "registrar.deprecated";
 /// On a table that shares its root with others: its [`Route::member`].
 const MEMBER_KEY: &str = "registrar.member";
+/// On a cost report's table, whose partitions move from refresh to refresh.
+const FOLLOWS_MANIFEST_KEY: &str = "registrar.follows_manifest";
 const MAX_STRAYS: usize = 10;
 
 /// A data file at or below the new table's root.
@@ -114,9 +116,16 @@ pub fn shares_folders(table: &Table) -> bool {
     member(table).is_some_and(|member| !member.ends_with('/'))
 }
 
+pub fn follows_manifest(table: &Table) -> bool {
+    table.parameters.contains_key(FOLLOWS_MANIFEST_KEY)
+}
+
 /// Gives a new table what follows from its first file's key.
 pub fn prepare(skeleton: &mut Table, route: &Route, first: &S3Path) {
     skeleton.parameters.extend(route.member.clone().map(|member| (MEMBER_KEY.to_owned(), member)));
+    if route.follows_manifest {
+        skeleton.parameters.insert(FOLLOWS_MANIFEST_KEY.to_owned(), "true".to_owned());
+    }
     if layout::is_symlink(first) {
         skeleton.descriptor.input_format = SYMLINKS[0].to_owned();
     }

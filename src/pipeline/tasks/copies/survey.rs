@@ -55,6 +55,7 @@ pub async fn members(cx: &Context, table: &Table, paths: &[S3Path]) -> Result<Ha
             .iter()
             .any(|object| matches!(BillingPeriod::of(object.path()), Some((_, Role::Refresh))))
     };
+    // A table that is older than its report's first refresh does not say so itself.
     if groups.iter().any(|group| group.job == Job::CostReport && is_own(group) && has_refresh(group)) {
         let why = "its partitions follow the refreshes of a cost report";
         return Err(Error::new(ErrorKind::Invalid, "switch", &table.id, why));
