@@ -129,8 +129,10 @@ pub enum Command {
     Held(Held),
     /// Print the TOML that replaces these Glue crawlers
     ImportCrawler(ImportCrawler),
-    /// Make an existing table ours, so that its schema evolves
+    /// Make existing tables ours, so that their schemas evolve
     Adopt(Adopt),
+    /// Register an Iceberg table from one of its metadata files
+    RegisterIceberg(RegisterIceberg),
     /// Make a table read clean copies, or its original files again
     Switch(Switch),
     /// Remove a table of ours from the catalog; its files stay
@@ -293,17 +295,31 @@ pub struct Selection {
 #[derive(Debug, Args)]
 pub struct ImportCrawler {
     /// Crawlers' names, or .json files saved from `aws glue get-crawler(s)` and `get-classifier(s)`
-    #[arg(required = true, value_name = "NAME|FILE.json")]
+    #[arg(required_unless_present = "all", value_name = "NAME|FILE.json")]
     pub crawlers: Vec<String>,
+    /// Every crawler of the account in this region
+    #[arg(long, conflicts_with = "crawlers")]
+    pub all: bool,
 }
 
 #[derive(Debug, Args)]
 pub struct Adopt {
     /// NAME or DATABASE.NAME
-    pub table: String,
-    /// Give the table back
+    #[arg(required_unless_present = "all", value_name = "TABLE")]
+    pub tables: Vec<String>,
+    /// Every crawler's table that a source covers; with --release, every table that was adopted
+    #[arg(long, conflicts_with = "tables")]
+    pub all: bool,
+    /// Give the tables back
     #[arg(long)]
     pub release: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct RegisterIceberg {
+    /// The committed file, such as s3://lake/orders/metadata/00012-….metadata.json
+    #[arg(value_name = "FILE|s3://…")]
+    pub metadata_file: Target,
 }
 
 #[derive(Debug, Args)]

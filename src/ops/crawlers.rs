@@ -16,11 +16,25 @@ use crate::{
     error::{Error, ErrorKind, Result},
 };
 
-/// A classifier or table that no longer exists stays missing, and the TOML says so.
-pub async fn fetch(sdk: &SdkConfig, names: &[&String], export: &mut Export) -> Result<()> {
+/// Without `names`, fetches every crawler. A classifier or table that no longer exists stays missing, and the TOML says so.
+pub async fn fetch(sdk: &SdkConfig, names: Option<&[&String]>, export: &mut Export) -> Result<()> {
     let glue = Client::from_conf(aws::bare_config!(aws_sdk_glue, sdk).build());
     let retries = RetryPolicy::new(sdk);
-    for name in names {
+    let mut token = None;
+    while names.is_none() {
+        let body = ResponseBody::default();
+        let send =
+            || glue.get_crawlers().set_next_token(token.clone()).customize().interceptor(body.clone()).send();
+        let page = retries.call("glue:GetCrawlers", &"*", send).await?;
+        if !page.crawlers().is_empty() {
+            body.add_to(export, "the crawlers")?;
+        }
+        match page.next_token {
+            Some(next) if !next.is_empty() => token = Some(next),
+            _ => break,
+        }
+    }
+    for name in names.unwrap_or_default() {
         let body = ResponseBody::default();
         let send = || glue.get_crawler().name(*name).customize().interceptor(body.clone()).send();
         retries.call("glue:GetCrawler", name, send).await?;

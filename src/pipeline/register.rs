@@ -20,7 +20,7 @@ use super::{
     split::join_sibling,
     symlinks,
     table_cache::CachedTable,
-    tasks::open_table,
+    tasks::{empty_table, open_table},
 };
 use crate::{
     copies::{CopyStatus, reads_copies},
@@ -46,6 +46,10 @@ pub(super) async fn register_group(cx: &Context, group: &Group) -> Vec<Decided> 
         Some(Err(error)) => return retry_all(&group.objects, error),
         None => return retry_all(&group.objects, OUT_OF_TIME),
     };
+    if let Some(Err(error)) = cx.deadline.run(empty_table::clear_marks(cx, &snapshots, &group.objects)).await
+    {
+        return retry_all(&group.objects, error);
+    }
 
     // A table that is read from copies needs no samples: the worker reads each file whole.
     let copied = |object: &Arc<RoutedObject>| {

@@ -129,6 +129,14 @@ impl Registrar {
         Ok(finish(&cx).await?.pop())
     }
 
+    /// Points the entry of an Iceberg table at this metadata file, creating the entry if need be. Events never do
+    /// that, since a metadata file may belong to a commit that failed. Returns the table and what changed.
+    pub async fn register_iceberg(&self, metadata_file: &S3Path) -> Result<(TableId, Vec<Change>)> {
+        let cx = self.context(None);
+        let id = super::tasks::open_table::register_iceberg(&cx, metadata_file).await?;
+        Ok((id, finish(&cx).await?))
+    }
+
     /// Writes the source's `types` into a table that we may change, and cascades them to its partitions.
     pub async fn apply_type_overrides(&self, id: &TableId) -> Result<Vec<Change>> {
         let cx = self.context(None);

@@ -10,7 +10,7 @@ use super::{File, digest::ByName, rules::Owner, table_update::TableUpdate};
 use crate::{
     copies::root_of,
     finding::{Code, Finding, quoted},
-    format::{FileFormat, FileSchema},
+    format::{FileField, FileFormat, FileSchema, FileType, Spread},
     hive::lacks_names,
     model::{Column, S3Path, Table},
     schema::names,
@@ -96,14 +96,27 @@ pub fn diverges<'n>(update: &TableUpdate, field_names: impl IntoIterator<Item = 
     new > 0 && missing > 0 && new * 3 >= in_file.len() && missing * 3 >= in_table.len()
 }
 
+/// Whether the file says that its name is a kind of event, as `click.json` does with `{"type":"click"}`.
+fn is_kind_of_event(schema: &FileSchema, name: &str) -> bool {
+    let has_only_the_name = |(at, field): (usize, &FileField)| match &field.ty {
+        FileType::Text(values) => {
+            !values.varies && values.examples.iter().any(|seen| names::plain(&seen.value) == name)
+        }
+        _ => schema
+            .statistics
+            .as_ref()
+            .is_some_and(|statistics| statistics.columns.get(at) == Some(&Spread::only(name))),
+    };
+    let is_kind = |field: &FileField| {
+        ["type", "event", "kind", "action"].iter().any(|word| names::lower(&field.name).contains(word))
+    };
+    schema.fields.iter().enumerate().filter(|(_, field)| is_kind(field)).any(has_only_the_name)
+}
+
 /// A hold, if the file has another name than the table's files and other columns too.
-pub fn another_data_set<'n>(
-    update: &TableUpdate,
-    path: &S3Path,
-    field_names: impl IntoIterator<Item = &'n str>,
-) -> Option<Finding> {
+pub fn another_data_set(update: &TableUpdate, path: &S3Path, schema: &FileSchema) -> Option<Finding> {
     let (expected, found) = (update.state.data_set.as_deref()?, name(&update.table, path)?);
-    (expected != found && diverges(update, field_names))
+    (expected != found && diverges(update, field_names(schema)) && !is_kind_of_event(schema, &found))
         .then(|| finding(&update.table, path, expected, &found))
 }
 
@@ -122,8 +135,7 @@ pub fn check<'f>(
     neighbours: Option<impl Iterator<Item = (&'f S3Path, &'f FileSchema)>>,
 ) -> Membership {
     if update.state.data_set.is_some() {
-        return another_data_set(update, file.path, field_names(schema))
-            .map_or(Membership::Same, Membership::Another);
+        return another_data_set(update, file.path, schema).map_or(Membership::Same, Membership::Another);
     }
     // Where a person chose the names or froze the table, every file may diverge, and each would cost a listing.
     let named_by_hand = matches!(schema.file_format, FileFormat::Csv(_))
@@ -133,7 +145,7 @@ pub fn check<'f>(
         return Membership::Same;
     }
     let Some(found) = name(&update.table, file.path) else { return Membership::Same };
-    if !diverges(update, field_names(schema)) {
+    if !diverges(update, field_names(schema)) || is_kind_of_event(schema, &found) {
         return Membership::Same;
     }
     let Some(neighbours) = neighbours else { return Membership::NeedsExistingFiles };
@@ -155,14 +167,41 @@ fn finding(table: &Table, path: &S3Path, expected: &str, found: &str) -> Finding
         quoted(found)
     );
     let finding = Finding::new(Code::ANOTHER_DATA_SET, message).contrasting(expected, found);
-    match own_location(table, path, found) {
-        Some(location) => finding.with_fix(format!(
-            "Give each data set a folder of its own above the partitions, in the layout {{table}}/PARTITIONS/FILE: \
-             move this file to {:?}. If the files are one data set, add \"another-data-set\" to `accept`.",
-            location.to_string()
-        )),
-        None => finding,
+    let mut fix = match own_location(table, path, found) {
+        Some(location) => {
+            format!("Give each data set a folder of its own: move this file to {:?}.", location.to_string())
+        }
+        None => "Give each data set a folder of its own, above its partitions.".to_owned(),
+    };
+    if let (Some(root), Some(layout)) = (root_of(table), separating_layout(table, path, found)) {
+        let needs = if layout.ends_with("{table}") { "" } else { " (which needs `copies`)" };
+        fix += &format!(
+            " Or run `registrar drop {}`, give the prefix {:?} a source with `layout = {layout:?}`{needs}, and run \
+             `registrar backfill`.",
+            table.id,
+            root.to_string()
+        );
     }
+    finding.with_fix(fix + " If the files are one data set, add \"another-data-set\" to `accept`.")
+}
+
+/// `{partition_0}/{table}` for `2024-05-01/users/a.json`, and `{partition_0}/{table}.json` for `2024-05-01/users.json`.
+/// `None` unless the name is a whole folder's or file's.
+fn separating_layout(table: &Table, path: &S3Path, name: &str) -> Option<String> {
+    let levels: Vec<_> = path.below(&root_of(table)?)?.split('/').collect();
+    let (file_name, folders) = levels.split_last()?;
+    let (depth, last) = match folders.iter().position(|folder| names::plain(folder) == name) {
+        Some(depth) => (depth, "{table}".to_owned()),
+        None if names::plain(stem(file_name)) == name => {
+            let extension = file_name[stem(file_name).len()..].split('.').nth(1)?;
+            (folders.len(), format!("{{table}}.{}", names::plain(extension)))
+        }
+        None => return None,
+    };
+    let above = folders.iter().zip(table.partition_keys.get(..depth)?).map(|(folder, key)| {
+        if folder.contains('=') { format!("{0}={{{0}}}", key.name) } else { format!("{{{}}}", key.name) }
+    });
+    Some(above.chain([last]).collect::<Vec<_>>().join("/"))
 }
 
 /// `users/2024-05-01/a.json` for `k/2024-05-01/users/a.json`. It is beside the table, since the table would claim

@@ -9,6 +9,7 @@ mod copy;
 mod data_set;
 mod descriptor;
 mod digest;
+mod dms;
 mod doubts;
 mod edit;
 mod key_clash;

@@ -46,7 +46,7 @@ impl PartitionSync {
         (staleness != Staleness::None).then_some(synced)
     }
 
-    pub fn mended(&self, partition: &Partition) -> Partition {
+    pub fn synced(&self, partition: &Partition) -> Partition {
         sync_partition(&self.0, partition).0
     }
 

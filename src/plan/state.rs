@@ -19,6 +19,8 @@ pub const PENDING_KEY: &str = "registrar.pending";
 pub const QUOTED_PARTITIONS_KEY: &str = "registrar.quoted_partitions";
 /// On a partition whose location was found empty: when, in milliseconds since the epoch.
 pub const EMPTY_SINCE_KEY: &str = "registrar.empty_since";
+/// On a table whose last file is gone: since when, in milliseconds since the epoch.
+pub const DEPRECATED_SINCE_KEY: &str = "registrar.deprecated_since";
 /// On a Parquet partition: the paths of the columns that its files store with the null type.
 const NULL_TYPED_KEY: &str = "registrar.null_typed";
 /// How many null-typed columns are stored with the name of a file that has them.

@@ -77,8 +77,8 @@ def configure(settings, prefix=""):
     return lambda held: held.lake.configure(settings, prefix)
 
 
-def configure_as_told(pattern):
-    return lambda held: held.lake.configure(re.search(f"`({pattern}[^`]*)`", held.fix)[1])
+def configure_as_told(pattern, prefix=""):
+    return lambda held: held.lake.configure(re.search(f"`({pattern}[^`]*)`", held.fix)[1], prefix)
 
 
 def configure_all(text):
@@ -113,6 +113,7 @@ def use_java_only_pattern(held):
 
 redefine = run("backfill s3://BUCKET/t/ --redefine")
 pin = configure_as_told("types = ")
+SEPARATE = [run("drop t"), configure_as_told("layout = ", "t/"), run("backfill")]
 
 
 @dataclass
@@ -217,7 +218,12 @@ CASES = [
         Fix("`accept`", [accept("another-data-set")], [{"id": 1, "email": None}, {"id": 2, "email": None}, *USERS]),
     ]),
     Case("another-data-set", {"t/2024-05-01/orders/a.csv": delimited(OLD)}, delimited(USERS),
-         key="t/2024-05-01/users/a.csv", fixes=[Fix("move this file to", [move_as_told], USERS, table="users")]),
+         key="t/2024-05-01/users/a.csv", rows=USERS, fixes=[
+        Fix("move this file to", [move_as_told], table="users"),
+        Fix("layout = ", SEPARATE, table="users"),
+    ]),
+    Case("another-data-set", {"t/dt=1/orders/a.json": json_lines(OLD)}, json_lines(USERS), key="t/dt=1/users/a.json",
+         fixes=[Fix("layout = ", SEPARATE, OLD, table="orders")]),
     Case("columns-moved", OLD_CSV, delimited([{"id": row["id"], "city": row["city"], **row} for row in NEW]), [
         Fix("in the table's order", [rewrite(CSV)]),
         Fix("--redefine", [delete("t/p=1/a"), redefine], NEW),

@@ -25,7 +25,8 @@ pub async fn run(args: ImportCrawler, options: Common, screen: &mut Screen) -> R
     }
     if files.is_empty() {
         let sdk = aws::load(options.profile.as_deref(), options.region.as_deref()).await;
-        crawlers::fetch(&sdk, &names, &mut export).await?;
+        crawlers::fetch(&sdk, (!args.all).then_some(&names[..]), &mut export).await?;
+        ensure!(!export.crawlers.is_empty(), "this account has no crawlers in this region");
     } else if !names.is_empty() {
         for name in &names {
             ensure!(

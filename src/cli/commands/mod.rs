@@ -10,6 +10,7 @@ mod import_crawler;
 mod inspect;
 mod invoke;
 mod one_file;
+mod register_iceberg;
 mod show;
 mod switch;
 
@@ -41,6 +42,7 @@ pub async fn run(command: Command, options: Common, screen: &mut Screen) -> Resu
         Command::ImportCrawler(args) => import_crawler::run(args, options, screen).await,
         Command::Adopt(args) => adopt::run(args, options, screen).await,
         Command::Switch(args) => switch::run(args, options, screen).await,
+        Command::RegisterIceberg(args) => register_iceberg::run(args, options, screen).await,
         Command::Drop(args) => drop::run(args, options, screen).await,
         Command::Doctor(args) => doctor::run(args, options, screen).await,
         Command::Completions { shell } => {

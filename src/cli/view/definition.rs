@@ -9,7 +9,11 @@ use crate::{
     copies,
     model::{Column, Parameters, Partition, StorageDescriptor, Table},
     ops::summary::{CopyCounts, Counted, TableSummary},
-    plan::{Owner, state::EMPTY_SINCE_KEY, table_layout},
+    plan::{
+        Owner,
+        state::{DEPRECATED_SINCE_KEY, EMPTY_SINCE_KEY},
+        table_layout,
+    },
     report::Change,
 };
 
@@ -98,6 +102,10 @@ fn table_rows(table: &Table) -> Vec<Row> {
         rows.push(row(["switch", "under way"]));
     }
     rows.extend(table_layout::deprecation(table).map(|why| row(["deprecated", why])));
+    let deprecated_since = table.parameters.get(DEPRECATED_SINCE_KEY);
+    rows.extend(
+        deprecated_since.map(|since| row(["deprecated", &format!("no files since {}", timestamp(since))])),
+    );
     rows.extend(column_rows("column", &descriptor.columns).chain(column_rows("key", &table.partition_keys)));
     rows.extend(serde_rows(descriptor, &table.parameters));
     rows

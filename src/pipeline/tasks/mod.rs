@@ -2,5 +2,6 @@
 
 pub(super) mod cascade;
 pub(super) mod copies;
+pub(super) mod empty_table;
 pub(super) mod open_table;
 pub(super) mod removal;

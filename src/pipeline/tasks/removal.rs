@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use futures::future::join_all;
 use indexmap::IndexMap;
 
+use super::empty_table;
 use crate::{
     config::{ConflictRule, DeleteRule, Source},
     copies::{originals_of, repointed},
@@ -35,6 +36,7 @@ const PARTITIONS_AT_ONCE: usize = 32;
 struct Removed {
     /// What became of the partition.
     state: &'static str,
+    is_empty: bool,
     /// The objects that are there after all.
     restored: HashSet<S3Path>,
 }
@@ -53,16 +55,24 @@ pub async fn remove_group(cx: &Context, group: &Group) -> (Vec<Decided>, Vec<Arc
     };
     let (mut decided, mut restored) = (Vec::new(), Vec::new());
     let mut by_partition = IndexMap::<_, (&TableSnapshot, Vec<_>)>::new();
+    let mut perhaps_empty = IndexMap::new();
     for object in &group.objects {
         if let Some(snapshot) = snapshots.get(&object.position)
             && open_format(&snapshot.table).is_none()
-            && let Ok(partition_ref) = snapshot.partition_ref(object)
-            && !partition_ref.values.is_empty()
         {
-            by_partition.entry(partition_ref).or_insert((snapshot, Vec::new())).1.push(object.clone());
-        } else {
-            decided.push(with_copied_table(&snapshots, object.ignored(NOT_IN_A_PARTITION)));
+            match snapshot.partition_ref(object) {
+                Ok(partition_ref) if !partition_ref.values.is_empty() => {
+                    by_partition
+                        .entry(partition_ref)
+                        .or_insert((snapshot, Vec::new()))
+                        .1
+                        .push(object.clone());
+                    continue;
+                }
+                _ => perhaps_empty.insert(&snapshot.table.id, (&snapshot.table, object.route.source.clone())),
+            };
         }
+        decided.push(with_copied_table(&snapshots, object.ignored(NOT_IN_A_PARTITION)));
     }
     for some in Vec::from_iter(by_partition).chunks(PARTITIONS_AT_ONCE) {
         let checks = some.iter().map(|(partition_ref, (snapshot, objects))| {
@@ -70,6 +80,9 @@ pub async fn remove_group(cx: &Context, group: &Group) -> (Vec<Decided>, Vec<Arc
         });
         let results = join_all(checks.collect::<Vec<_>>()).await;
         for ((partition_ref, (snapshot, objects)), result) in some.iter().zip(results) {
+            if result.as_ref().is_ok_and(|removed| removed.is_empty) {
+                perhaps_empty.insert(&snapshot.table.id, (&snapshot.table, objects[0].route.source.clone()));
+            }
             for object in objects {
                 let verdict = match &result {
                     Ok(removed) if removed.restored.contains(object.path()) => {
@@ -81,6 +94,11 @@ pub async fn remove_group(cx: &Context, group: &Group) -> (Vec<Decided>, Vec<Arc
                 };
                 decided.push(verdict.in_table(&snapshot.table, Some(partition_ref)));
             }
+        }
+    }
+    for (table, source) in perhaps_empty.into_values() {
+        if let Err(error) = empty_table::refresh(cx, table, &source).await {
+            return (retry_all(&group.objects, error), Vec::new());
         }
     }
     (decided, restored)
@@ -113,6 +131,7 @@ async fn after_removal(
     let found = contents(cx.store(), &location).await?;
     let is_listed = |object: &&Arc<RoutedObject>| found.files.iter().any(|file| file.path == *object.path());
     let mut restored: HashSet<_> = objects.iter().filter(is_listed).map(|it| it.path().clone()).collect();
+    let is_empty = found.is_empty;
     let state = match registered {
         Some((table, partition)) => mark_if_empty(cx, &table, &partition, source, found).await?,
         None => {
@@ -125,7 +144,7 @@ async fn after_removal(
             "no partition is registered there"
         }
     };
-    Ok(Removed { state, restored })
+    Ok(Removed { state, is_empty, restored })
 }
 
 /// The partition that read the object, in this table or in another of its split.
@@ -265,7 +284,7 @@ pub async fn drop_partition(cx: &Context, id: &TableId, marked: &Partition) -> R
 
 /// The table may have been switched, or switched back, while the drop was waiting.
 fn restored_partition(table: &Table, dropped: &Partition) -> Partition {
-    repointed(table, dropped).unwrap_or_else(|| PartitionSync::new(table).mended(dropped))
+    repointed(table, dropped).unwrap_or_else(|| PartitionSync::new(table).synced(dropped))
 }
 
 /// Registering the files clears the mark, and restores whatever our own write may have undone for them.

@@ -10,6 +10,7 @@ use crate::{
     format::{Example, FileType, Kind, Values},
     hive::{Cells, SerDe, null_needs_int, reads_null},
     plan::{
+        dms,
         edit::{Edit, Observation},
         rules::Owner,
         state::UNKNOWN_TYPE,
@@ -172,17 +173,22 @@ fn compare_unsigned(walk: &mut Walk, declared: &Type, inferred_by_us: bool, bits
             quoted(&walk.path),
             bits - 1
         );
-        let mut finding =
+        let fix = match bits {
+            64 => {
+                "Write the column as decimal(20,0) in all of the table's files, and run `registrar backfill --redefine`."
+            }
+            _ => "Write the column as a signed 64-bit integer.",
+        };
+        let finding =
             Finding::new(Code::UNSIGNED_OVERFLOW, message).contrasting(declared, format!("uint{bits}"));
-        if bits == 64 {
-            finding.fix = "No signed integer holds it. Write the column as decimal(20,0) in all of the table's files, and run \
-                           `registrar backfill --redefine`. In DMS, use a `change-data-type` rule."
-                .to_owned();
-        }
-        walk.report(finding);
+        walk.report(finding.with_fix(format!("{fix} {}", dms::unsigned_rule(bits))));
     } else if bits == 64 {
         let message = format!("{} is uint64 and is declared {declared}.", quoted(&walk.path));
-        walk.report(Finding::new(Code::UINT64_COLUMN, message));
+        let fix = format!(
+            "Choose with `uint64`, or write the column as decimal(20,0) and run `registrar backfill --redefine`. {}",
+            dms::unsigned_rule(bits)
+        );
+        walk.report(Finding::new(Code::UINT64_COLUMN, message).with_fix(fix));
     }
     if *declared != Type::BigInt {
         compare_declared(walk, declared, inferred_by_us, &wanted);

@@ -107,7 +107,7 @@ pub fn plan_copy(
     let mut update =
         before.as_ref().map_or_else(|| new_table(subject.table(), &file, schema), TableUpdate::new);
     let mut findings = scan.notes.clone();
-    findings.extend(data_set::another_data_set(&update, path, data_set::field_names(schema)));
+    findings.extend(data_set::another_data_set(&update, path, schema));
 
     let operation = operation::align(&mut update, scan, source);
     let aligned = update.clone();

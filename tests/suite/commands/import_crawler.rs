@@ -46,3 +46,14 @@ fn a_catalog_target_s_location_is_looked_up() {
     desk.aws.can("glue:GetCrawler", "c", json!({ "Crawler": { "Name": "c", "Targets": targets } }));
     desk.run("import-crawler c", 0).says(&["prefix = \"s3://b/x/t/\"", "table = \"t\""]);
 }
+
+#[test]
+fn all_fetches_every_crawler() {
+    let desk = Desk::new();
+    desk.aws.can("glue:GetCrawlers", "", json!({ "Crawlers": [] }));
+    desk.run("import-crawler --all", 2).complains(&["no crawlers"]);
+    desk.aws.can("glue:GetCrawlers", "", json!({ "Crawlers": [crawler("t"), crawler("u")] }));
+    desk.aws.can("glue:GetClassifier", "pipes", classifier());
+    desk.run("import-crawler --all", 0).says(&["s3://b/t/", "s3://b/u/", "name = \"pipes\""]);
+    desk.run("import-crawler --all t", 2).complains(&["cannot be used with"]);
+}

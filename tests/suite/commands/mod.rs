@@ -1,5 +1,6 @@
 //! The `registrar` command, run as a user runs it.
 
+mod adopt;
 mod arguments;
 mod audit;
 mod backfill;
@@ -17,6 +18,7 @@ mod invoke;
 mod readme;
 mod recovery;
 mod redefine;
+mod register_iceberg;
 mod released;
 mod snapshots;
 mod tables;

@@ -36,6 +36,10 @@ async fn sparse_events_and_optional_columns_still_merge() {
         [("dt=1/part-0.json", ORDERS), ("dt=1/part-1.json", USERS)],
         [("dt=1/events-1-2024-05-01-9f1c2e7a", ORDERS), ("dt=1/events-1-2024-05-02-0abcdeff", USERS)],
         [("event=click/a.json", ORDERS), ("event=signup/a.json", USERS)],
+        [
+            ("dt=1/click.json", r#"{"type":"click","url":"/"}"#),
+            ("dt=1/buy.json", r#"{"type":"buy","amt":5}"#),
+        ],
         [("dt=1/click.json", click), ("dt=1/view.json", view)],
         [("dt=1/north.json", ORDERS), ("dt=1/south.json", r#"{"id":1,"amt":5,"tax":1,"fee":2}"#)],
     ] {

@@ -3,6 +3,7 @@
 pub mod chaos;
 mod csv;
 mod data_sets;
+mod empty_table;
 mod evolution;
 mod exports;
 mod files;

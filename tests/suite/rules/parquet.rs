@@ -155,3 +155,12 @@ async fn text_that_impala_did_not_annotate_gets_a_note_whose_fix_works() {
     let uuids = parquet("optional fixed_len_byte_array(16) id (UUID);");
     assert_eq!(lake.registers("u/p=1/a.parquet", uuids).await, ["stored-values"]);
 }
+
+#[tokio::test]
+async fn the_fix_for_uint64_ends_in_a_dms_rule_to_paste() {
+    let outcome = Lake::new("").land("t/a.parquet", parquet("optional int64 d (UINT_64);")).await;
+    let fix = &outcome.findings[0].fix;
+    let rule: serde_json::Value = serde_json::from_str(&fix[fix.find('{').unwrap()..]).unwrap();
+    assert_eq!(rule["object-locator"]["data-type"], "uint8");
+    assert_eq!(rule["data-type"], serde_json::json!({ "type": "numeric", "precision": 20, "scale": 0 }));
+}

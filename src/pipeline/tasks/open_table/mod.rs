@@ -9,7 +9,7 @@ pub use markers::{OpenTable, enclosing};
 use tokio::time::Instant;
 
 use crate::{
-    error::Result,
+    error::{Error, ErrorKind, Result},
     finding::{Code, Finding},
     hive::open_format,
     layout::{self, Placement, Route},
@@ -24,7 +24,7 @@ use crate::{
     plan::{
         self, Owner,
         open_table::{self, Committed},
-        state::InferenceState,
+        state::{Commit, InferenceState},
     },
 };
 
@@ -43,7 +43,7 @@ pub async fn follow_group(cx: &Context, format: OpenFormat, group: &Group) -> Ve
     let mut decided = Vec::new();
     for objects in by_root.into_values() {
         let markers: Vec<_> = objects.iter().map(|object| object.path().clone()).collect();
-        let followed = follow(cx, format, &objects[0].route, &markers).await;
+        let followed = follow(cx, format, &objects[0].route, &markers, None).await;
         decided.extend(objects.iter().map(|object| match &followed {
             Ok(Followed::Registered(table)) => object.registered(None, Vec::new()).in_table(table, None),
             Ok(Followed::Left(reason)) => object.ignored(format!("{format} metadata; {reason}")),
@@ -61,7 +61,7 @@ pub async fn register(cx: &Context, open: &OpenTable) -> Result<()> {
         _ => None,
     });
     match route {
-        Some(route) => follow(cx, open.format, &route, &open.markers).await.map(drop),
+        Some(route) => follow(cx, open.format, &route, &open.markers, None).await.map(drop),
         None => Ok(()),
     }
 }
@@ -87,9 +87,35 @@ fn hudi() -> Finding {
     Finding::new(Code::HUDI_TABLE, message)
 }
 
-async fn follow(cx: &Context, format: OpenFormat, route: &Route, markers: &[S3Path]) -> Result<Followed> {
+/// For a person who vouches that this metadata file was committed.
+pub async fn register_iceberg(cx: &Context, path: &S3Path) -> Result<TableId> {
+    let refusal = |why: &str| Error::new(ErrorKind::Invalid, "register-iceberg", path, why);
+    let route = match layout::place(&cx.config, path) {
+        Placement::Marker(OpenFormat::Iceberg, route) if path.key.contains(".metadata.json") => route,
+        _ => return Err(refusal("it is not a TABLE/metadata/….metadata.json file that a source covers")),
+    };
+    let missing = || Error::new(ErrorKind::NotFound, "s3:GetObject", path, "there is no such object");
+    let schema = log::iceberg_metadata(&cx.sampler, path).await?.ok_or_else(missing)?;
+    let schema = schema.map_err(|finding| refusal(&finding.message))?;
+    let version = open_table::hinted(path.file_name()).map_or(0, |(version, _)| version);
+    let committed = Committed { commit: Commit { version, file: path.to_string() }, schema };
+    match follow(cx, OpenFormat::Iceberg, &route, &[], Some(&committed)).await? {
+        Followed::Registered(table) => Ok(table.id),
+        Followed::Left(why) => Err(refusal(why)),
+        Followed::Refused(finding) => Err(refusal(&finding.to_string())),
+    }
+}
+
+/// Moves the entry to `named`, or else to the newest commit that the log proves.
+async fn follow(
+    cx: &Context,
+    format: OpenFormat,
+    route: &Route,
+    markers: &[S3Path],
+    named: Option<&Committed>,
+) -> Result<Followed> {
     let mut since = Some(Instant::now());
-    retry_lost_races(|| try_follow(cx, format, route, markers, since.replace(Instant::now()))).await
+    retry_lost_races(|| try_follow(cx, format, route, markers, named, since.replace(Instant::now()))).await
 }
 
 async fn try_follow(
@@ -97,6 +123,7 @@ async fn try_follow(
     format: OpenFormat,
     route: &Route,
     markers: &[S3Path],
+    named: Option<&Committed>,
     since: Option<Instant>,
 ) -> Result<Followed> {
     let likely_table = cx.table_cache.likely_table(&route.root.join("_"), route);
@@ -122,7 +149,16 @@ async fn try_follow(
     let committed = match format {
         OpenFormat::Hudi if corrected_any => return Ok(Followed::Refused(hudi())),
         OpenFormat::Hudi => return Ok(Followed::Left(LEFT_TO_ITS_CATALOG)),
-        OpenFormat::Iceberg => log::iceberg_commit(&cx.sampler, &route.root, current.as_ref()).await?,
+        OpenFormat::Iceberg => match (named, &current) {
+            (None, _) => log::iceberg_commit(&cx.sampler, &route.root, current.as_ref()).await?,
+            (Some(named), Some(current)) if named.commit.file == current.file => None,
+            (Some(named), Some(current)) if named.commit.version <= current.version => {
+                return Ok(Followed::Left(
+                    "the table is at that version or a later one; to go back, run `registrar drop` first",
+                ));
+            }
+            (Some(named), _) => Some(Ok(named.clone())),
+        },
         OpenFormat::Delta => log::delta_commit(&cx.sampler, &route.root, markers, current.as_ref()).await?,
     };
     match (committed, table) {

@@ -1,0 +1,33 @@
+use anyhow::Result;
+
+use super::Written;
+use crate::{
+    cli::{
+        Exit,
+        args::{Common, RegisterIceberg},
+        context::{Access, Context},
+        screen::Screen,
+        view::report,
+    },
+    ops::summary::Summary,
+};
+
+pub async fn run(args: RegisterIceberg, options: Common, screen: &mut Screen) -> Result<Exit> {
+    let context = Context::new(options, &[]).await?;
+    let path = context.object(&args.metadata_file)?;
+    let (id, changes) = context.registrar(Access::Write).await?.register_iceberg(&path).await?;
+
+    let headline = match (changes.is_empty(), context.options.dry_run) {
+        (true, _) => format!("{id} points to that file already"),
+        (false, false) => format!("Registered {id}"),
+        (false, true) => format!("Would register {id}"),
+    };
+    let result = serde_json::json!({ "table": id, "changes": changes });
+    screen.present(&Written::new(&context, result), |screen| {
+        let mut summary = Summary::new(0);
+        summary.add_changes(changes.iter().cloned());
+        report::changes(screen, &summary);
+        report::closing(screen, &context, &headline, summary.is_changed());
+    })?;
+    Ok(Exit::Clean)
+}
