@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     aws::SdkConfig,
+    bus::{EventBridge, EventBus},
     catalog::{Athena, Glue},
     config::Config,
     pipeline::{FollowUps, Services, Worker},
@@ -30,6 +31,10 @@ pub fn aws(sdk: &SdkConfig, config: &Config, urls: &QueueUrls) -> Services {
         athena: Some(Arc::new(Athena::new(sdk, config.athena.clone()))),
         follow_ups: urls.work.as_ref().map(queue).map_or(FollowUps::Inline, FollowUps::Queue),
         worker: urls.worker.as_ref().map(queue).map_or(Worker::Inline, Worker::Queue),
+        event_bus: config
+            .event_bus
+            .as_ref()
+            .map(|bus| Arc::new(EventBridge::new(sdk, bus)) as Arc<dyn EventBus>),
         held_queue: urls.held.as_ref().map(queue),
         ..Services::new(Arc::new(S3::new(sdk)), Arc::new(glue))
     }

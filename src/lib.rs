@@ -68,6 +68,7 @@ mod plan;
 pub mod report;
 
 pub mod aws;
+pub mod bus;
 pub mod catalog;
 pub mod queue;
 pub mod store;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    bus::Event,
     finding::Finding,
     model::{ObjectEvent, Partition, S3Path, TableId},
 };
@@ -62,6 +63,32 @@ pub enum FollowUp {
     },
     Switch(Switch),
     Cleanup(Cleanup),
+    Completion(Completion),
+    SchemaChange(SchemaChange),
+}
+
+/// Waits for the marker of `complete_when`, and opens the partition.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Completion {
+    /// A file or a marker in the partition.
+    pub path: S3Path,
+    /// Whether it runs even if the partition has an earlier file, which has a task of its own.
+    pub always_runs: bool,
+    pub waited_seconds: u64,
+    /// A hash of the partition's files when one of them was held. They are not read again until it changes.
+    pub held_listing: Option<u64>,
+    /// Whether the files have been judged, so that the partition is now to be registered and announced.
+    pub opens: bool,
+}
+
+/// Sends an event once the change that it is about has been written.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SchemaChange {
+    pub table: TableId,
+    /// A hash of the columns before the change.
+    pub columns_before: String,
+    pub event: Event,
+    pub has_waited: bool,
 }
 
 /// The rest of a switch to copies, or of a rebuild.
@@ -148,11 +175,10 @@ struct Versioned<'a> {
 impl OwnMessage {
     /// The oldest version that has this kind of message, so that a release that is rolled back to can read it.
     fn version(&self) -> u64 {
-        use FollowUp::{Cleanup, LookAgain, Switch, Wait};
-        if matches!(self, Self::FollowUp(Wait { .. } | LookAgain { .. } | Switch(_) | Cleanup(_))) {
-            2
-        } else {
-            1
+        match self {
+            Self::FollowUp(FollowUp::Cascade(_) | FollowUp::Recheck { .. } | FollowUp::Drop { .. }) => 1,
+            Self::FollowUp(_) => 2,
+            Self::Objects { .. } | Self::Held(_) => 1,
         }
     }
 

@@ -14,7 +14,7 @@ use crate::{
 pub enum Verdict {
     /// Queries return its rows.
     Registered,
-    /// It was handed to the worker, which makes its clean copy.
+    /// It was handed to the worker, which makes its clean copy, or its partition waits for `complete_when`.
     Queued,
     /// It is not data, is empty or is gone.
     Ignored,
@@ -57,6 +57,13 @@ pub struct Outcome {
     pub checked: Option<Checked>,
     /// For a held object, the cause comes first.
     pub findings: Vec<Finding>,
+}
+
+impl Outcome {
+    /// For an object whose verdict stands only once some later step has succeeded.
+    pub(crate) fn retry(&mut self, reason: impl ToString) {
+        (self.verdict, self.reason, self.checked) = (Verdict::Retry, Some(reason.to_string()), None);
+    }
 }
 
 /// A write to the catalog, or in a dry run one that would have been made.

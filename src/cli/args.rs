@@ -30,6 +30,9 @@ pub struct Common {
     /// beside the catalog]
     #[arg(long, global = true, env = "REGISTRAR_COPIES", value_name = "s3://…|none")]
     pub copies: Option<String>,
+    /// The EventBridge bus to send events to [default: the configuration's]
+    #[arg(long, global = true, env = "REGISTRAR_EVENT_BUS", value_name = "NAME|ARN")]
+    pub event_bus: Option<String>,
     /// Print one JSON document
     #[arg(long, global = true)]
     pub json: bool,

@@ -70,10 +70,11 @@ impl Context {
         let config =
             config.with_context(|| format!("in {}", options.config.as_deref().unwrap_or("the options")))?;
 
-        let config = match &options.copies {
+        let mut config = match &options.copies {
             Some(copies) => config.with_copies(copies)?,
             None => config,
         };
+        config.event_bus = options.event_bus.clone().filter(|bus| !bus.is_empty()).or(config.event_bus);
 
         let local = targets.iter().find_map(|target| match target {
             Target::Local(path) => Some(path.as_path()),

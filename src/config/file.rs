@@ -28,6 +28,7 @@ pub struct File {
     pub catalog_id: Option<CatalogId>,
     pub max_tables: Option<usize>,
     pub copies: Option<Spanned<String>>,
+    pub event_bus: Option<String>,
     pub copies_kms_key: Option<KmsKey>,
     #[serde(default)]
     pub auto_copy_limit: CopyLimit,
@@ -60,6 +61,7 @@ pub struct Entry {
     pub register_with: Option<RegisterWith>,
     pub read_from: Option<ReadFrom>,
     pub check: Option<CheckMode>,
+    pub complete_when: Option<MarkerName>,
     pub on_bad_rows: Option<BadRowsRule>,
     pub sheet: Option<SheetName>,
     pub types: Option<Spanned<TypeOverrides>>,
@@ -200,4 +202,21 @@ fn accept(value: &Value) -> Result<Accept, String> {
         }
     }
     Ok(accept)
+}
+
+/// The name of a file, or the empty text for none.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct MarkerName(pub String);
+
+impl TryFrom<String> for MarkerName {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        if name.contains(['/', '*']) {
+            Err("use a file's name alone, such as \"_SUCCESS\"")
+        } else {
+            Ok(Self(name))
+        }
+    }
 }

@@ -60,6 +60,8 @@ pub struct Config {
     pub athena: AthenaOptions,
     /// The folder for clean copies. Without it, a file that engines cannot read in place is held.
     pub copies: Option<S3Path>,
+    /// The name or ARN of the EventBridge bus that is told what happened.
+    pub event_bus: Option<String>,
     /// The KMS key of every copy. Without it, a copy takes its original's key.
     pub copies_kms_key: Option<String>,
     /// The largest table that is switched or rebuilt automatically.
@@ -102,6 +104,16 @@ impl Config {
     /// As [`with_copies`](Self::with_copies), unless `copies` has been set, even to `none`.
     pub fn with_default_copies(self, copies: &str) -> Result<Self, ConfigError> {
         if self.copies_is_set { Ok(self) } else { self.with_copies(copies) }
+    }
+
+    /// Replaces every source, including the default one.
+    pub(crate) fn change_sources(&mut self, change: impl Fn(&Arc<Source>) -> Arc<Source>) {
+        self.sources.iter_mut().chain([&mut self.default_source]).for_each(|source| *source = change(source));
+    }
+
+    /// Whether any source has `complete_when`.
+    pub(crate) fn waits_for_markers(&self) -> bool {
+        self.sources.iter().chain([&self.default_source]).any(|source| source.complete_when.is_some())
     }
 
     /// Whether `path` lies in the folder for copies.

@@ -35,6 +35,7 @@ pub fn config(file: File, lines: Lines, database: Option<&str>) -> Result<Config
         athena: file.athena,
         copies,
         copies_is_set: file.copies.is_some(),
+        event_bus: file.event_bus.filter(|bus| !bus.is_empty()),
         copies_kms_key: file.copies_kms_key.map(|key| key.0),
         auto_copy_limit: file.auto_copy_limit,
         sources,
@@ -115,6 +116,10 @@ fn inherit(
     set(&mut source.register_with, entry.register_with);
     set(&mut source.read_from, entry.read_from.map(Some));
     set(&mut source.check, entry.check);
+    set(
+        &mut source.complete_when,
+        entry.complete_when.as_ref().map(|name| Some(name.0.clone()).filter(|name| !name.is_empty())),
+    );
     set(&mut source.on_bad_rows, entry.on_bad_rows);
     set(&mut source.sheet, entry.sheet.as_ref().map(|name| Some(name.0.clone())));
     set(&mut source.infer_dates, entry.infer_dates);

@@ -51,6 +51,8 @@ pub struct Source {
     pub read_from: Option<ReadFrom>,
     /// How much of a text file is checked.
     pub check: CheckMode,
+    /// The name of the file that marks a new partition as complete.
+    pub complete_when: Option<String>,
     /// What to do with rows that a copy cannot hold.
     pub on_bad_rows: BadRowsRule,
     /// The sheet to read from a workbook that has several.

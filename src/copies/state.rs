@@ -120,7 +120,7 @@ fn store_column_hash(table: &mut Table) {
     table.parameters.insert(COLUMNS_KEY.to_owned(), column_hash(table));
 }
 
-fn column_hash(table: &Table) -> String {
+pub fn column_hash(table: &Table) -> String {
     let mut hasher = XxHash64::with_seed(0);
     for column in table.descriptor.columns.iter() {
         hasher.write(format!("{}\0{}\0", column.name, column.ty).as_bytes());

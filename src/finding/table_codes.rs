@@ -52,6 +52,9 @@ super::code::codes! {
     TABLE_OVERLAP = "table-overlap", Hold,
         "A table for this file would lie above another table's files.",
         "Move the file into a folder of its own, or give its prefix a source with `table`.";
+    INCOMPLETE = "incomplete", Hold,
+        "The partition has waited a day for the marker that `complete_when` names.",
+        "If the job failed, remove its files or run it again. If the files are complete, write the marker beside them.";
     TOO_MANY_TABLES = "too-many-tables", Hold,
         "The database has reached `max_tables`.",
         "If these folders are partitions of one table, remove their tables with `registrar drop`, give their prefix a source with `table`, and run `registrar backfill`. Otherwise raise `max_tables`.";

@@ -52,6 +52,7 @@ impl Function {
         if let Some(copies) = &settings.copies {
             config = config.with_copies(copies).context("REGISTRAR_COPIES")?;
         }
+        config.event_bus = settings.event_bus.or(config.event_bus);
         config.copies_kms_key = settings.copies_kms_key.or(config.copies_kms_key);
         let deletes = config
             .sources

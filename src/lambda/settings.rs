@@ -11,6 +11,7 @@ pub(super) struct Settings {
     pub queues: QueueUrls,
     /// These two override the configuration file.
     pub copies: Option<String>,
+    pub event_bus: Option<String>,
     pub copies_kms_key: Option<String>,
     pub is_worker: bool,
     pub dry_run: bool,
@@ -62,7 +63,8 @@ impl Settings {
             );
         }
         let (copies, copies_kms_key) = (word("REGISTRAR_COPIES"), word("REGISTRAR_COPIES_KMS_KEY"));
-        Ok(Self { database, config, queues, copies, copies_kms_key, is_worker, dry_run })
+        let event_bus = word("REGISTRAR_EVENT_BUS");
+        Ok(Self { event_bus, database, config, queues, copies, copies_kms_key, is_worker, dry_run })
     }
 }
 
@@ -84,6 +86,7 @@ mod tests {
             config: ConfigText::Inline(String::new()),
             queues: QueueUrls::default(),
             copies: None,
+            event_bus: None,
             copies_kms_key: None,
             is_worker: false,
             dry_run: false,

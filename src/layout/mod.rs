@@ -141,6 +141,10 @@ fn place_file(source: &Arc<Source>, path: &S3Path) -> Placement {
     }
     let route = choice.and_then(|choice| Route::new(source, path, choice));
     let left_out = (source.filter.rejection(key))
+        .or_else(|| {
+            (source.complete_when.as_deref() == Some(path.file_name()))
+                .then(|| "the marker that `complete_when` names".to_owned())
+        })
         .or_else(|| sibling.map(|sibling| sibling.reason.clone()))
         .or_else(|| {
             matches!(BillingPeriod::of(path), Some((_, Role::Other)))

@@ -161,7 +161,12 @@ impl Subject {
                     | FollowUp::Cleanup(Cleanup { table, .. }),
                 ),
             ) => (Some(table), None, Vec::new()),
-            (_, Content::FollowUp(FollowUp::Wait { .. })) => (None, None, Vec::new()),
+            (
+                _,
+                Content::FollowUp(
+                    FollowUp::Wait { .. } | FollowUp::Completion(_) | FollowUp::SchemaChange(_),
+                ),
+            ) => (None, None, Vec::new()),
             (_, Content::Unreadable { finding, .. }) => (None, Some(finding), Vec::new()),
         };
         let cause = match &finding {

@@ -98,6 +98,9 @@ pub(super) async fn commit(
     };
 
     let table = plan.table.as_ref().unwrap_or(before);
+    plan.create.retain(|new| {
+        !cx.withholds(source, &table.id, &new.values, &new.descriptor.folder().unwrap_or_default())
+    });
     // Another format may be opening the same partition in another table of a split.
     let is_contested = source.on_conflict == ConflictRule::Split;
     if is_contested && is_split(table) && !plan.create.is_empty() {

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use foldhash::HashSet;
+
 use super::{
     cascade_log::CascadeLog,
     deadline::Deadline,
@@ -18,11 +20,13 @@ use super::{
 use crate::{
     catalog::Catalog,
     config::{CheckMode, Config, Source},
+    model::{S3Path, TableId},
+    plan::PartitionValues,
     report::Outcome,
     store::Store,
 };
 
-/// Holds the parts that do the work, and has no logic of its own. Clones share every part.
+/// Holds the parts that do the work, and says in which mode they run. Clones share every part.
 #[derive(Clone)]
 pub(super) struct Context {
     pub config: Arc<Config>,
@@ -33,6 +37,8 @@ pub(super) struct Context {
     pub is_worker: bool,
     /// Whether text that its sample did not cover is left unchecked, whatever the source's `check` says.
     pub only_samples: bool,
+    /// Under `complete_when`, the location of the one partition that is complete and may be created.
+    pub opens: Option<S3Path>,
 
     // These last as long as the process.
     pub sampler: Arc<Sampler>,
@@ -47,6 +53,8 @@ pub(super) struct Context {
     pub turns: Arc<Turns>,
     pub writer: Arc<CatalogWriter>,
     pub scheduler: Arc<Scheduler>,
+    /// The partitions that were not created because they wait for their markers.
+    pub withheld: Arc<Mutex<HashSet<(TableId, PartitionValues)>>>,
     /// See [`Report::other_files`](crate::report::Report::other_files).
     pub other_files: Arc<Mutex<Vec<Outcome>>>,
 }
@@ -58,6 +66,8 @@ impl Context {
             is_repair: false,
             is_worker: false,
             only_samples: false,
+            opens: None,
+            withheld: Arc::default(),
             switch_refusals: Arc::default(),
             switch_runs: Arc::default(),
             other_files: Arc::default(),
@@ -76,6 +86,7 @@ impl Context {
     pub fn for_invocation(&self, deadline: Deadline) -> Self {
         Self {
             deadline,
+            withheld: Arc::default(),
             other_files: Arc::default(),
             table_indexes: Arc::new(TableIndexes::new(self.services.catalog.clone())),
             turns: Arc::default(),
@@ -105,6 +116,21 @@ impl Context {
     pub fn whole_check(&self, source: &Source) -> Option<WholeCheck> {
         let deadline = self.deadline.for_whole_file();
         (self.checks_whole(source) && self.reads_whole_files()).then_some(WholeCheck { deadline })
+    }
+
+    /// Whether a new partition has to wait for its marker. If so, that is noted for the verdicts of its files.
+    pub fn withholds(
+        &self,
+        source: &Source,
+        table: &TableId,
+        values: &PartitionValues,
+        originals: &S3Path,
+    ) -> bool {
+        let waits = source.complete_when.is_some() && self.opens.as_ref() != Some(originals);
+        if waits {
+            lock(&self.withheld).insert((table.clone(), values.clone()));
+        }
+        waits
     }
 
     pub fn report_other_file(&self, outcome: Outcome) {

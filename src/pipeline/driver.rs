@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use futures::{FutureExt, StreamExt, stream};
 
 use super::{
@@ -12,13 +12,12 @@ use super::{
     hand_over::{hand_over, keep_strays_from_queries},
     naming::wait_for_turn,
     object::{Announced, Decided, retry_all},
-    race::lock,
     register::register_group,
     route::{Group, Job, route},
     scheduler::Wait,
     slices::slices,
     tasks::{
-        cascade,
+        announce, cascade,
         copies::{cleanup, switch},
         open_table, removal,
     },
@@ -28,7 +27,7 @@ use crate::{
     finding::Finding,
     message::FollowUp,
     model::ObjectEvent,
-    report::{Outcome, Report, Verdict},
+    report::{Outcome, Verdict},
 };
 
 const GROUPS_AT_ONCE: usize = 64;
@@ -52,16 +51,6 @@ pub(super) async fn process(cx: &Context, events: Vec<Announced>) -> Vec<Outcome
         }
     };
     events.into_iter().zip(firsts).map(outcome).collect()
-}
-
-/// Adds what the invocation wrote, and the other files that it met, each once.
-pub(super) fn report(cx: &Context, outcomes: Vec<Outcome>) -> Report {
-    let mut other_files = std::mem::take(&mut *lock(&cx.other_files));
-    if !other_files.is_empty() {
-        let mut reported: HashSet<_> = outcomes.iter().map(|outcome| outcome.object.path.clone()).collect();
-        other_files.retain(|other| reported.insert(other.object.path.clone()));
-    }
-    Report { outcomes, changes: cx.writer.take_changes(), other_files, unreadable: Vec::new() }
 }
 
 /// S3 may announce an object more than once. Also returns, for each event, the position of the first like it.
@@ -91,7 +80,7 @@ async fn run_group(cx: &Context, group: &Group) -> Vec<Decided> {
     for Decided { outcome, .. } in
         decided.iter_mut().filter(|decided| decided.outcome.verdict != Verdict::Held)
     {
-        (outcome.verdict, outcome.reason, outcome.checked) = (Verdict::Retry, Some(reason.clone()), None);
+        outcome.retry(&reason);
     }
     decided
 }
@@ -170,6 +159,9 @@ pub(super) async fn run_inline_tasks(cx: &Context) -> Result<Vec<Finding>> {
             task @ (FollowUp::Switch(_) | FollowUp::Cleanup(_)) if !cx.reads_whole_files() => {
                 cx.scheduler.send_task_to_worker(task, Duration::ZERO).await?
             }
+            FollowUp::SchemaChange(change) => announce::schema_change(cx, change).await?,
+            // Never scheduled inline: it calls the driver, so `messages` runs it.
+            FollowUp::Completion(_) => {}
             FollowUp::Switch(task) => switch::run(cx, task).boxed().await?,
             FollowUp::Cleanup(task) => cleanup::run(cx, task).boxed().await?,
             FollowUp::Recheck { objects } | FollowUp::LookAgain { objects } => {

@@ -1,6 +1,6 @@
 //! Bounded looks at what a table's folder holds, for decisions that one file should not make alone.
 
-use std::{borrow::Borrow, sync::Arc, time::Duration};
+use std::{borrow::Borrow, sync::Arc};
 
 use foldhash::HashSet;
 use futures::{StreamExt, TryStreamExt, future::join_all};
@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::{
     context::Context,
     sampler::{Request, Sampled},
-    scheduler::Wait,
+    scheduler::{WRITE_TIME, Wait},
 };
 use crate::{
     error::Result,
@@ -27,8 +27,6 @@ const MAX_FILES: usize = 1000;
 const MAX_PAGES: usize = 10;
 const MAX_SAMPLED_FOR_A_SCHEMA: usize = 3;
 const MAX_SAMPLED_FOR_JUNK: usize = 50;
-/// Longer than a write to the catalog usually takes.
-const WRITE_TIME: Duration = Duration::from_secs(2);
 
 /// A file whose key says that it is data.
 #[derive(Clone)]

@@ -6,9 +6,10 @@ use futures::future::join_all;
 use indexmap::IndexMap;
 
 use super::{
+    completion,
     context::Context,
     deadline::{OUT_OF_TIME, until},
-    driver,
+    driver, invocation,
     object::Announced,
     sample_stream::GONE,
 };
@@ -50,7 +51,7 @@ pub(super) async fn handle(cx: &Context, messages: &[Message]) -> (Report, Vec<D
 
     let unreadable = unreadable_messages(messages);
     let findings = unreadable.iter().map(|hold| hold.held.finding.clone()).collect();
-    let report = Report { unreadable: findings, ..driver::report(cx, outcomes) };
+    let report = Report { unreadable: findings, ..invocation::report(cx, outcomes).await };
     let mut holds = held_objects(&report.outcomes, &message_of_event);
     // Only the worker meets other files, and it takes one message at a time.
     holds.extend(held_objects(&report.other_files, &vec![0; report.other_files.len()]));
@@ -72,12 +73,17 @@ pub(super) async fn handle(cx: &Context, messages: &[Message]) -> (Report, Vec<D
             dispositions[position] = Disposition::Failed(outcome.reason.clone().unwrap_or_default());
         }
     }
+    if let (Some(unsent), Some(first)) =
+        (report.other_files.iter().find(|other| other.verdict == Verdict::Retry), dispositions.first_mut())
+    {
+        *first = Disposition::Failed(unsent.reason.clone().unwrap_or_default());
+    }
     (report, dispositions)
 }
 
 /// Processes the events, and then under its decoded key each one that had one and led to nothing.
 async fn process_with_decoded_keys(cx: &Context, events: Vec<Announced>) -> Vec<Outcome> {
-    let mut outcomes = driver::process(cx, events).await;
+    let mut outcomes = invocation::process(cx, events).await;
     let (mut misses, mut decoded) = (Vec::new(), Vec::new());
     for outcome in outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Ignored) {
         if (outcome.object.change == ObjectChange::Removed || outcome.reason.as_deref() == Some(GONE))
@@ -88,7 +94,7 @@ async fn process_with_decoded_keys(cx: &Context, events: Vec<Announced>) -> Vec<
             misses.push(outcome);
         }
     }
-    for (miss, second) in misses.into_iter().zip(driver::process(cx, decoded).await) {
+    for (miss, second) in misses.into_iter().zip(invocation::process(cx, decoded).await) {
         if second.verdict != Verdict::Ignored {
             *miss = second;
         }
@@ -105,8 +111,14 @@ async fn run_task(cx: &Context, message: &Message) -> Disposition {
         _ => return Disposition::Done,
     };
     let cx = &cx.with_own_scheduler();
-    cx.scheduler.run_inline(task.clone(), Duration::ZERO);
-    match cx.deadline.run(Box::pin(driver::run_inline_tasks(cx))).await {
+    let run = async {
+        match task.clone() {
+            FollowUp::Completion(task) => drop(completion::run(cx, task).await?),
+            task => cx.scheduler.run_inline(task, Duration::ZERO),
+        }
+        driver::run_inline_tasks(cx).await
+    };
+    match cx.deadline.run(Box::pin(run)).await {
         Some(Ok(_)) => Disposition::Done,
         Some(Err(error)) => Disposition::Failed(error.to_string()),
         None => Disposition::Failed(OUT_OF_TIME.to_owned()),

@@ -7,6 +7,7 @@
 mod cascade_log;
 mod context;
 mod deadline;
+mod event_details;
 mod memory;
 mod object;
 mod original;
@@ -48,8 +49,10 @@ mod slices;
 mod split;
 
 // Entry points.
+mod completion;
 mod driver;
 mod inspect;
+mod invocation;
 mod maintenance;
 mod messages;
 mod redefine;

@@ -7,8 +7,8 @@ use tokio::time::Instant;
 use super::{
     context::Context,
     deadline::Deadline,
-    driver,
     inspect::{self, Inspection, Located},
+    invocation,
     load::existing_table,
     maintenance, messages,
     object::Announced,
@@ -70,7 +70,7 @@ impl Registrar {
     /// Gives each object its verdict. What is unfinished at the deadline is `retry`.
     pub async fn process(&self, objects: Vec<ObjectEvent>, deadline: Option<Instant>) -> Report {
         let cx = self.context(deadline);
-        let outcomes = driver::process(
+        let outcomes = invocation::process(
             &cx,
             objects
                 .into_iter()
@@ -79,7 +79,7 @@ impl Registrar {
                 .collect(),
         )
         .await;
-        driver::report(&cx, outcomes)
+        invocation::report(&cx, outcomes).await
     }
 
     /// Processes an invocation's messages, queues what is held, and says what became of each message.
@@ -164,8 +164,7 @@ impl Registrar {
             ReadFrom::Originals => switch_back::switch_back(&cx, id, force).await?,
             ReadFrom::Auto | ReadFrom::Copies => switch_command::switch_to_copies(&cx, id).await?,
         }
-        driver::run_inline_tasks(&cx).await?;
-        Ok(driver::report(&cx, Vec::new()))
+        invocation::finish(&cx).await
     }
 
     /// Compares a table's copies with its originals, and with `repair` mends them. The report has what was mended,
@@ -173,15 +172,14 @@ impl Registrar {
     pub async fn audit_copies(&self, id: &TableId, repair: bool) -> Result<(Vec<CopyDrift>, Report)> {
         let cx = self.context(None);
         let drift = switch_command::audit_copies(&cx, id, repair).await?;
-        driver::run_inline_tasks(&cx).await?;
-        Ok((drift, driver::report(&cx, Vec::new())))
+        Ok((drift, invocation::finish(&cx).await?))
     }
 
     /// Deletes the copies of a table that has just been dropped, and drops its rejects table.
     pub async fn delete_copies(&self, dropped: &Table) -> Result<Report> {
         let cx = self.context(None);
         switch_command::delete_copies(&cx, dropped).await?;
-        Ok(driver::report(&cx, Vec::new()))
+        invocation::finish(&cx).await
     }
 
     fn context(&self, deadline: Option<Instant>) -> Context {
@@ -190,6 +188,5 @@ impl Registrar {
 }
 
 async fn finish(cx: &Context) -> Result<Vec<Change>> {
-    driver::run_inline_tasks(cx).await?;
-    Ok(cx.writer.take_changes())
+    Ok(invocation::finish(cx).await?.changes)
 }

@@ -15,6 +15,9 @@ use crate::{
     queue::MAX_DELAY,
 };
 
+/// Longer than a write to the catalog usually takes.
+pub(super) const WRITE_TIME: Duration = Duration::from_secs(2);
+
 /// What a task waits for.
 #[derive(Clone, Copy)]
 pub(super) enum Wait {

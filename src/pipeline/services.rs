@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
+    bus::EventBus,
     catalog::{Catalog, PartitionAdder},
     queue::Queue,
     store::Store,
@@ -23,6 +24,8 @@ pub struct Services {
     pub worker: Worker,
     /// Where held objects are reported. Without it, a message with a held object is failed.
     pub held_queue: Option<Arc<dyn Queue>>,
+    /// Where events go that tell other systems what happened.
+    pub event_bus: Option<Arc<dyn EventBus>>,
     /// The longest that another invocation may act on what it has read: the function's timeout.
     pub max_writer_lifetime: Duration,
     /// Gives the milliseconds since the epoch.
@@ -61,6 +64,7 @@ impl Services {
             follow_ups: FollowUps::Inline,
             worker: Worker::Inline,
             held_queue: None,
+            event_bus: None,
             max_writer_lifetime: Duration::ZERO,
             clock: Arc::new(|| chrono::Utc::now().timestamp_millis().unsigned_abs()),
         }

@@ -7,12 +7,13 @@ use futures::TryStreamExt;
 
 use super::{
     context::Context,
-    driver,
+    driver, event_details,
     load::existing_table,
     object::Announced,
     sampler::Request,
     services::Services,
     switch_command::refused,
+    tasks::announce,
     tasks::copies::{
         begin, cleanup, repoint_all,
         survey::{self, Member},
@@ -20,7 +21,7 @@ use super::{
 };
 use crate::{
     catalog::{DryRun, partition_pages},
-    config::{Config, ReadFrom, RegisterWith},
+    config::{Config, ReadFrom, RegisterWith, Source},
     copies::{self, Generation},
     error::{Error, ErrorKind, Result},
     finding::Code,
@@ -61,7 +62,8 @@ pub(super) async fn switch_back(cx: &Context, id: &TableId, force: bool) -> Resu
     let table = existing_table(cx, id).await?;
     check_has_own_folders(&table)?;
     let generations = Generation::all_of(&table);
-    if copies::reads_copies(&table) {
+    let was_switched = copies::reads_copies(&table);
+    if was_switched {
         if let Some(obstacle) = measure(cx, &table).await?.obstacle {
             return Err(refused(id, &obstacle));
         }
@@ -84,6 +86,9 @@ pub(super) async fn switch_back(cx: &Context, id: &TableId, force: bool) -> Resu
     let table = existing_table(cx, id).await?;
     if !table.partition_keys.is_empty() {
         repoint_all(cx, &table).await?;
+    }
+    if was_switched {
+        announce::send(cx, &[event_details::table_switched(id, ReadFrom::Originals)]).await?;
     }
     for generation in generations {
         cleanup::schedule(cx, id, generation.table_folder(), generation.number() + 1).await?;
@@ -137,6 +142,11 @@ async fn best_trial(cx: &Context, table: &Table) -> Result<Trial> {
 async fn try_definition(cx: &Context, table: &Table, definition: Table) -> Result<Trial> {
     let mut config = Config::clone(&cx.config);
     config.copies = None;
+    // Then a hold's fix does not advise the copies that the table is leaving.
+    let in_place = |source: &Arc<Source>| {
+        Arc::new(Source { read_from: Some(ReadFrom::Originals), ..Source::clone(source) })
+    };
+    config.change_sources(in_place);
     let services =
         Services::new(cx.services.store.clone(), Arc::new(DryRun::new(cx.services.catalog.clone())));
     let trial = Context::new(config, services);

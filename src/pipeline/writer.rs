@@ -2,11 +2,19 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::{race::lock, services::Services};
+use super::{
+    event_details,
+    race::lock,
+    scheduler::{Scheduler, WRITE_TIME, Wait},
+    services::Services,
+};
 use crate::{
+    bus::Event,
     catalog::{Catalog, PartitionAdder},
     config::RegisterWith,
+    copies::column_hash,
     error::{ErrorKind, Result},
+    message::{FollowUp, SchemaChange},
     model::{Partition, Table, TableId},
     report::Change,
 };
@@ -15,11 +23,21 @@ pub(super) struct CatalogWriter {
     catalog: Arc<dyn Catalog>,
     athena: Option<Arc<dyn PartitionAdder>>,
     changes: Mutex<Vec<Change>>,
+    /// Given if there is an event bus.
+    scheduler: Option<Scheduler>,
+    /// Those that had no queue to wait in.
+    events: Mutex<Vec<Event>>,
 }
 
 impl CatalogWriter {
     pub fn new(services: &Services) -> Self {
-        Self { catalog: services.catalog.clone(), athena: services.athena.clone(), changes: Mutex::default() }
+        Self {
+            catalog: services.catalog.clone(),
+            athena: services.athena.clone(),
+            changes: Mutex::default(),
+            scheduler: services.event_bus.as_ref().map(|_| Scheduler::new(services)),
+            events: Mutex::default(),
+        }
     }
 
     /// Also creates the database, if that is missing.
@@ -36,7 +54,21 @@ impl CatalogWriter {
     }
 
     pub async fn update_table(&self, before: &Table, after: &Table) -> Result<()> {
+        let mut event = self.scheduler.as_ref().and_then(|_| event_details::schema_changed(before, after));
+        // Queued before the write, so that no crash can leave a change without its event.
+        if let Some(scheduler) = self.scheduler.as_ref().filter(|scheduler| scheduler.is_durable())
+            && let Some(event) = event.take()
+        {
+            let change = SchemaChange {
+                table: after.id.clone(),
+                columns_before: column_hash(before),
+                event,
+                has_waited: false,
+            };
+            scheduler.schedule(vec![FollowUp::SchemaChange(change)], Wait::Grace(WRITE_TIME)).await?;
+        }
         self.catalog.update_table(after).await?;
+        lock(&self.events).extend(event);
         self.record([Change::TableUpdated { before: before.clone().into(), after: after.clone().into() }]);
         Ok(())
     }
@@ -123,6 +155,10 @@ impl CatalogWriter {
                 (_, change) => all.push(change),
             }
         }
+    }
+
+    pub fn take_events(&self) -> Vec<Event> {
+        std::mem::take(&mut *lock(&self.events))
     }
 
     pub fn take_changes(&self) -> Vec<Change> {

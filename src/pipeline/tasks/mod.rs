@@ -1,5 +1,6 @@
 //! Work on whole tables and partitions. What must wait or may outlast an invocation goes through the scheduler.
 
+pub(super) mod announce;
 pub(super) mod cascade;
 pub(super) mod copies;
 pub(super) mod empty_table;

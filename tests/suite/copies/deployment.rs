@@ -10,6 +10,7 @@ use arrow_array::{
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use partition_registrar::{
+    bus::EventBus,
     config::Config,
     event::{Content, Disposition, Message},
     internals::{copies, message::OwnMessage},
@@ -33,6 +34,7 @@ pub struct Deployment {
     pub events: Arc<Queue>,
     pub work: Arc<Queue>,
     pub held: Arc<Queue>,
+    pub bus: Option<Arc<dyn EventBus>>,
     /// Messages that wait, each with whether it is the worker's.
     pub delayed: Vec<(bool, String)>,
 }
@@ -44,7 +46,7 @@ impl Deployment {
 
     pub fn with(config: Config) -> Self {
         let [events, work, held] = [(); 3].map(|()| Arc::default());
-        Self { lake: Lake::new(""), config, events, work, held, delayed: Vec::new() }
+        Self { lake: Lake::new(""), config, events, work, held, bus: None, delayed: Vec::new() }
     }
 
     pub fn services(&self) -> Services {
@@ -52,6 +54,7 @@ impl Deployment {
             follow_ups: FollowUps::Queue(self.events.clone()),
             worker: Worker::Queue(self.work.clone()),
             held_queue: Some(self.held.clone()),
+            event_bus: self.bus.clone(),
             max_writer_lifetime: Duration::from_secs(30),
             ..self.lake.registrar.services().clone()
         }
@@ -83,7 +86,7 @@ impl Deployment {
         self.deliver(self.lake.delete(key)).await
     }
 
-    async fn deliver(&mut self, event: ObjectEvent) -> Outcome {
+    pub async fn deliver(&mut self, event: ObjectEvent) -> Outcome {
         let first = self.announce(event.clone()).await;
         let later = self.run_due().await.into_iter().flat_map(|report| report.outcomes);
         later.filter(|outcome| outcome.object.path == event.path).last().unwrap_or(first)
@@ -118,12 +121,19 @@ impl Deployment {
     pub async fn wait(&mut self) -> Vec<Report> {
         let mut reports = self.run_due().await;
         while !self.delayed.is_empty() {
-            for (is_work, body) in std::mem::take(&mut self.delayed) {
-                let registrar = if is_work { self.function().as_worker() } else { self.function() };
-                reports.push(invoke(&registrar, &body).await);
-            }
-            reports.extend(self.run_due().await);
+            reports.extend(self.wait_once().await);
         }
+        reports
+    }
+
+    /// Delivers the messages that are waiting now, and those that they make due.
+    pub async fn wait_once(&mut self) -> Vec<Report> {
+        let mut reports = Vec::new();
+        for (is_work, body) in std::mem::take(&mut self.delayed) {
+            let registrar = if is_work { self.function().as_worker() } else { self.function() };
+            reports.push(invoke(&registrar, &body).await);
+        }
+        reports.extend(self.run_due().await);
         reports
     }
 

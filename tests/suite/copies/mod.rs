@@ -1,5 +1,6 @@
 //! Tables that are read from clean copies: both functions, their queues, and what a query would see.
 
+mod completion;
 mod cost_reports;
 mod deployment;
 mod history;

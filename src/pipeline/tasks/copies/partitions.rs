@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::{
-    config::RegisterWith,
+    config::Source,
     copies,
     error::{ErrorKind, Result},
     layout::PartitionRef,
@@ -22,7 +22,7 @@ pub async fn register<'a>(
     table: &Table,
     wanted: impl IntoIterator<Item = &'a PartitionRef>,
     registered: &HashMap<PartitionValues, Partition>,
-    with: RegisterWith,
+    source: &Source,
 ) -> Result<()> {
     let (Some(root), Some(folder)) = (copies::root_of(table), table.descriptor.folder()) else {
         return Ok(());
@@ -33,7 +33,7 @@ pub async fn register<'a>(
             let mut after = copies::repointed(table, before).unwrap_or_else(|| before.clone());
             after.parameters.remove(EMPTY_SINCE_KEY);
             update.extend((after != *before).then(|| (before.clone(), after)));
-        } else {
+        } else if !cx.withholds(source, &table.id, &partition_ref.values, &partition_ref.location) {
             let location = folder.join(partition_ref.location.below(&root).unwrap_or_default()).to_string();
             let descriptor =
                 StorageDescriptor { location, fetched: Fetched::default(), ..table.descriptor.clone() };
@@ -45,7 +45,7 @@ pub async fn register<'a>(
         }
     }
     let (created, updated) = tokio::join!(
-        cx.writer.create_partitions(table, &create, with),
+        cx.writer.create_partitions(table, &create, source.register_with),
         cx.writer.update_partitions(&table.id, &update)
     );
     // A partition that someone else has just added or dropped is a lost race, so the caller reads it again.

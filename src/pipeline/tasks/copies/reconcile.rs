@@ -356,24 +356,16 @@ async fn publish(
             note.message += &format!(" They are in {id}.");
         }
     }
-    if !partition_ref.values.is_empty() && !registered.contains_key(&partition_ref.values) {
+    let is_new = !partition_ref.values.is_empty() && !registered.contains_key(&partition_ref.values);
+    // Under `complete_when`, all of the partition's files are copied before it is opened.
+    if is_new && member.object.route.source.complete_when.is_none() {
         // Scheduled before the partition is added, because only the worker that finds it missing does this.
         copy_earlier_files(cx, &target.generation, partition_ref, member.object.path()).await?;
     }
     // The columns may have changed since the table was read, by this very file.
-    let table = match registered.contains_key(&partition_ref.values) || partition_ref.values.is_empty() {
-        true => table.clone(),
-        false => copied_table(cx, &table.id).await?,
-    };
+    let table = if is_new { copied_table(cx, &table.id).await? } else { table.clone() };
     if Generation::in_use(&table).as_ref() == Some(&target.generation) {
-        partitions::register(
-            cx,
-            &table,
-            [partition_ref],
-            registered,
-            member.object.route.source.register_with,
-        )
-        .await?;
+        partitions::register(cx, &table, [partition_ref], registered, &member.object.route.source).await?;
     }
     Ok(notes)
 }

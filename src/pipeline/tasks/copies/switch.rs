@@ -18,6 +18,7 @@ use super::{
     target::{Target, foreign_file},
 };
 use crate::{
+    config::ReadFrom,
     copies::{self, Generation, SwitchMark},
     error::{Error, ErrorKind, Result},
     finding::{Code, Finding},
@@ -26,10 +27,12 @@ use crate::{
     model::{ObjectEvent, S3Path, Table},
     pipeline::{
         context::Context,
+        event_details,
         load::read_partitions,
         object::Announced,
         race::{MAX_ROUNDS, back_off, retry_lost_races},
         scheduler::Wait,
+        tasks::announce,
     },
     plan::PartitionValues,
     queue::MAX_DELAY,
@@ -195,6 +198,9 @@ async fn step(
             let stopped = catch_up(cx, table, &target, &page, after, is_fresh).await?;
             let has_other_writers =
                 cx.scheduler.has_worker_queue() || !cx.scheduler.delay(Wait::OtherWriters).is_zero();
+            if pass == CatchUp && stopped.is_none() && page.next.is_none() {
+                announce::send(cx, &[event_details::table_switched(&table.id, ReadFrom::Copies)]).await?;
+            }
             match (stopped, page.next) {
                 (Some(stopped), _) => Ok(stopped),
                 (None, Some(next)) => Ok(Progress::Next(pass, Some(next))),
@@ -266,14 +272,7 @@ async fn register_partitions(cx: &Context, table: &Table, page: &Page, drift: &[
     let wanted = copied_partitions(page, drift);
     let registered =
         read_partitions(cx.catalog(), &table.id, &Vec::from_iter(wanted.keys().cloned())).await?;
-    partitions::register(
-        cx,
-        table,
-        wanted.into_values(),
-        &registered,
-        first.object.route.source.register_with,
-    )
-    .await
+    partitions::register(cx, table, wanted.into_values(), &registered, &first.object.route.source).await
 }
 
 /// The folders on this page that have copies, but no partition through which queries could read them.
@@ -286,7 +285,10 @@ pub async fn unregistered_partitions(
     let mut wanted = copied_partitions(page, drift);
     let registered =
         read_partitions(cx.catalog(), &table.id, &Vec::from_iter(wanted.keys().cloned())).await?;
-    wanted.retain(|values, _| !registered.contains_key(values));
+    let waits = |wanted: &PartitionRef| {
+        cx.config.source_for(&wanted.location).is_some_and(|source| source.complete_when.is_some())
+    };
+    wanted.retain(|values, wanted| !registered.contains_key(values) && !waits(wanted));
     Ok(wanted
         .values()
         .map(|wanted| CopyDrift { kind: CopyDriftKind::Partition, path: wanted.location.clone() })
