@@ -1,4 +1,5 @@
 //! The modules that do no I/O, included by path so that the AWS SDK need not be built with instrumentation.
+#![allow(dead_code, unused_imports, reason = "some of it is used only by the modules that are left out")]
 
 #[path = "../../src/config/mod.rs"]
 pub mod config;
@@ -20,6 +21,10 @@ pub mod layout;
 pub mod model;
 #[path = "../../src/plan/mod.rs"]
 pub mod plan;
+#[path = "../../src/error.rs"]
+pub mod error;
+#[path = "../../src/report.rs"]
+pub mod report;
 #[path = "../../src/schema/mod.rs"]
 pub mod schema;
 #[path = "../../src/message.rs"]

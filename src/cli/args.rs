@@ -123,6 +123,8 @@ pub enum Command {
     Explain(Explain),
     /// Print tables and their partitions
     Show(Show),
+    /// Look at a lake that nobody has described, and print a configuration for it
+    Suggest(Suggest),
     /// Register what is already there
     Backfill(Backfill),
     /// Compare the lake and the configuration with the catalog
@@ -193,6 +195,18 @@ pub struct Explain {
     /// Go by the key and the configuration alone, without asking the catalog
     #[arg(long)]
     pub offline: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Suggest {
+    #[arg(value_name = "DIR|s3://…")]
+    pub prefix: Target,
+    /// Most requests for a page of keys
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u16).range(4..))]
+    pub max_lists: u16,
+    /// Most files to sample
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u16).range(1..))]
+    pub max_files: u16,
 }
 
 #[derive(Debug, Args)]

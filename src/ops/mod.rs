@@ -13,6 +13,7 @@ mod listing;
 pub mod local_file;
 mod runner;
 mod still_held;
+pub mod suggest;
 pub mod summary;
 
 use std::{collections::BTreeSet, sync::Arc};

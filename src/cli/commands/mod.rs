@@ -12,6 +12,7 @@ mod invoke;
 mod one_file;
 mod register_iceberg;
 mod show;
+mod suggest;
 mod switch;
 
 use std::path::Path;
@@ -36,6 +37,7 @@ pub async fn run(command: Command, options: Common, screen: &mut Screen) -> Resu
         Command::Convert(args) => convert::run(args, options, screen).await,
         Command::Explain(args) => explain::run(args, options, screen).await,
         Command::Show(args) => show::run(args, options, screen).await,
+        Command::Suggest(args) => suggest::run(args, options, screen).await,
         Command::Backfill(args) => backfill::run(args, options, screen).await,
         Command::Audit(args) => audit::run(args, options, screen).await,
         Command::Held(args) => held::run(args, options, screen).await,

@@ -8,7 +8,7 @@ mod section;
 use std::collections::BTreeSet;
 
 use glue::{CatalogTable, Classifier, ClassifierFields, Crawler, Output, given};
-use section::Section;
+pub(crate) use section::Section;
 use toml::Value;
 
 use super::{Config, ConfigError};

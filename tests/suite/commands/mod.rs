@@ -21,6 +21,7 @@ mod redefine;
 mod register_iceberg;
 mod released;
 mod snapshots;
+mod suggest;
 mod tables;
 
 use std::{
