@@ -11,7 +11,9 @@ use super::{
     context::Context,
     create_as_copies::create_as_copies,
     load::{TableSnapshot, read_partitions},
-    object::{Again, Decided, PlacedFile, RoutedObject, SampledFile, Step, after_error, decide_all},
+    object::{
+        Again, Decided, PlacedFile, RoutedObject, SampleAge, SampledFile, Step, after_error, decide_all,
+    },
     overwrite,
     probe::{self, Answer},
     services::Worker,
@@ -27,9 +29,9 @@ use crate::{
     finding::{Code, Finding},
     format::ReadHint,
     hive::open_format,
-    layout::{self, PartitionRef},
+    layout::{self, PartitionRef, is_symlink},
     model::Table,
-    plan::{self, CatalogState, Decision, File, Plan, Rules, Subject},
+    plan::{self, CatalogState, Decision, File, Plan, Rules, Subject, redefine::is_misfit},
     report::{Checked, Verdict},
 };
 
@@ -335,6 +337,14 @@ fn conclude(
                 let main = main_table
                     .get_or_insert_with(|| Arc::new(table.unwrap_or(state.subject.table()).clone()));
                 return Step::Again(file, Again::OtherFormat(main.clone(), format));
+            }
+            (Ok(_), held)
+                if is_misfit(&held)
+                    && file.age == SampleAge::BeforeConflict
+                    && !is_symlink(object.path()) =>
+            {
+                let hint = file.read_hint.as_deref().cloned().unwrap_or_default();
+                return Step::Again(file, Again::Resample(hint));
             }
             (Ok(_), Decision::Held(mut findings)) => match table.map(|table| other_read_hint(&file, table)) {
                 None => object.without_table(findings),

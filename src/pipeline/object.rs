@@ -39,7 +39,17 @@ pub(super) struct SampledFile {
     /// What a text file was read under.
     pub read_hint: Option<Arc<ReadHint>>,
     pub force_sync: bool,
+    pub age: SampleAge,
     pub _memory: Reservation,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum SampleAge {
+    /// Taken while the table was read.
+    Fresh,
+    /// Another writer has changed the table since, perhaps for a newer version of this very object.
+    BeforeConflict,
+    Retaken,
 }
 
 /// A file with its partition in one table.

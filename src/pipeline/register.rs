@@ -13,7 +13,10 @@ use super::{
     join::{join_table, queued_for_copy},
     load::{Snapshots, TableSnapshot, is_unrelated, load, read_table, with_copied_table},
     loose_files,
-    object::{Again, Decided, NOT_DATA, RoutedObject, SampledFile, Step, after_error, objects_of, retry_all},
+    object::{
+        Again, Decided, NOT_DATA, RoutedObject, SampleAge, SampledFile, Step, after_error, objects_of,
+        retry_all,
+    },
     race::{MAX_ROUNDS, back_off},
     route::Group,
     sample_stream::{SampleStream, resample},
@@ -128,6 +131,9 @@ async fn commit_with_retry(
             match step {
                 Step::Decided(verdict) => decided.push(verdict),
                 Step::Again(file, Again::Verify) => files.push(SampledFile { force_sync: true, ..file }),
+                Step::Again(file, Again::Conflict) if file.age == SampleAge::Fresh => {
+                    files.push(SampledFile { age: SampleAge::BeforeConflict, ..file })
+                }
                 Step::Again(file, _) => files.push(file),
             }
         }

@@ -13,7 +13,7 @@ use super::{
     deadline::{OUT_OF_TIME, until},
     load::Snapshots,
     memory::{POOL_BYTES, Reservation, expected_schema_bytes, schema_bytes},
-    object::{Decided, RoutedObject, SampledFile},
+    object::{Decided, RoutedObject, SampleAge, SampledFile},
     route::{EMPTY_OBJECT, Group},
     sampler::{Fetched, Request, Sampled},
 };
@@ -232,7 +232,11 @@ pub(super) async fn resample(
     let hint = Arc::new(hint);
     let (sampled, memory) =
         cx.sampler.infer(cx.sampler.fetch(request_for(cx, &object), _memory).await, hint.clone()).await;
-    Ok(SampledFile { force_sync, ..sampled_file(object, sampled, memory, Some(hint))? })
+    Ok(SampledFile {
+        force_sync,
+        age: SampleAge::Retaken,
+        ..sampled_file(object, sampled, memory, Some(hint))?
+    })
 }
 
 fn request_for(cx: &Context, object: &RoutedObject) -> Request {
@@ -258,5 +262,12 @@ fn sampled_file(
         Sampled::Gone => return Err(object.ignored(GONE).into()),
         Sampled::Failed(error) => return Err(object.retry(error).into()),
     };
-    Ok(SampledFile { force_sync: object.force_sync, object, content, read_hint, _memory: memory })
+    Ok(SampledFile {
+        force_sync: object.force_sync,
+        object,
+        content,
+        read_hint,
+        age: SampleAge::Fresh,
+        _memory: memory,
+    })
 }

@@ -41,6 +41,17 @@ async fn junk_that_is_ignored_while_its_table_is_created_is_held() {
 }
 
 #[tokio::test]
+async fn a_file_is_not_held_for_what_it_held_before_an_overwrite() {
+    let lake = Lake::new("");
+    let (slow, quick) = (Function::new(&lake), Function::new(&lake));
+    let newer = async { quick.invoke([lake.put("t/all.csv", "sku,qty,price\na,2,1.5\n")]).await };
+    let (older, _) =
+        slow.interrupted(lake.put("t/all.csv", "sku,price\na,1.5\n"), "CreateTable", newer).await;
+    assert_eq!(older.verdict, Verdict::Registered);
+    assert_eq!(lake.columns("t").await, "sku:string qty:bigint price:double");
+}
+
+#[tokio::test]
 async fn a_stray_quote_that_lands_while_the_serde_changes_is_held() {
     for (folder, write) in [("t/p=1", "BatchUpdatePartition"), ("t", "UpdateTable")] {
         let lake = Lake::new("");
