@@ -27,6 +27,8 @@ pub type Pushed = Result<(), Finding>;
 pub struct Column {
     /// As people write it: `order.lines[].price`.
     pub path: String,
+    length: usize,
+    /// Ends at the last null. Most values are not null, and so need not touch it.
     nulls: NullBufferBuilder,
     pub data: Data,
     /// How many values one value of this column takes up, without those in its arrays and maps.
@@ -61,21 +63,22 @@ impl Column {
             _ => Data::Scalars(Scalars::new(ty, target.chosen)),
         };
         let width = if let Data::Struct(fields) = &data { 1 + fields.width() } else { 1 };
-        Self { path, nulls: NullBufferBuilder::new(0), data, width, null_marker: None }
+        Self { path, length: 0, nulls: NullBufferBuilder::new(0), data, width, null_marker: None }
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.nulls.len()
+        self.length
     }
 
     /// Drops the values past this length, or adds nulls up to it.
     pub fn resize(&mut self, length: usize) {
         match length.checked_sub(self.len()) {
             Some(0) => {}
-            Some(missing) => self.nulls.append_n_nulls(missing),
+            Some(missing) => self.all_nulls().append_n_nulls(missing),
             None => self.nulls.truncate(length),
         }
+        self.length = length;
         // A nested value that was refused half way has left its first parts behind, whatever the length is.
         let resize_ends = |ends: &mut Vec<i32>| {
             ends.resize(length + 1, ends[ends.len() - 1]);
@@ -92,6 +95,12 @@ impl Column {
         }
     }
 
+    /// The nulls, with an entry for every value.
+    fn all_nulls(&mut self) -> &mut NullBufferBuilder {
+        self.nulls.append_n_non_nulls(self.length - self.nulls.len());
+        &mut self.nulls
+    }
+
     pub fn push_null(&mut self) {
         self.resize(self.len() + 1);
     }
@@ -101,17 +110,17 @@ impl Column {
         if let Data::List { ends, items } | Data::Map { ends, keys: items, .. } = &mut self.data {
             ends.push(items.len() as i32);
         }
-        self.nulls.append_non_null();
+        self.length += 1;
     }
 
     /// Adds a cell of a text file.
-    #[inline]
+    #[inline(always)]
     pub fn push_text(&mut self, cell: &str, spelling: Spelling) -> Pushed {
         if let Data::Scalars(scalars) = &mut self.data
             && (spelling == Spelling::Plain || scalars.is_text())
-            && scalars.push_plain(cell).is_some()
+            && scalars.push_cell(cell).is_some()
         {
-            self.nulls.append_non_null();
+            self.length += 1;
             return Ok(());
         }
         self.push_respelled(cell, spelling)
@@ -146,7 +155,7 @@ impl Column {
         if let Data::Scalars(scalars) = &mut self.data
             && scalars.push(value).is_some()
         {
-            self.nulls.append_non_null();
+            self.length += 1;
             return Ok(());
         }
         Err(self.misfit(&quoted(&value.to_string())))
@@ -193,7 +202,8 @@ impl Column {
 
     /// Hands over the values, and starts again. The inner names are those that Parquet prescribes.
     fn finish(&mut self) -> Result<ArrayRef, ArrowError> {
-        let (length, nulls) = (self.len(), self.nulls.finish());
+        let nulls = self.all_nulls().finish();
+        let length = std::mem::take(&mut self.length);
         Ok(match &mut self.data {
             Data::Scalars(scalars) => scalars.finish(nulls)?,
             Data::List { ends, items } => {

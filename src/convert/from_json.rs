@@ -17,6 +17,7 @@ use crate::{
 pub const XML_TEXT: &str = "_VALUE";
 
 pub struct JsonRecord<'a> {
+    pub json: &'a str,
     pub format: &'a FileFormat,
     /// For each column.
     pub spellings: &'a [Spelling],
@@ -24,8 +25,8 @@ pub struct JsonRecord<'a> {
 }
 
 impl JsonRecord<'_> {
-    pub fn push(&mut self, json: &str, columns: &mut Fields, row: usize) -> Pushed {
-        let mut jiter = Jiter::new(json.as_bytes()).with_allow_inf_nan();
+    pub fn push(&mut self, columns: &mut Fields, row: usize) -> Pushed {
+        let mut jiter = Jiter::new(self.json.as_bytes()).with_allow_inf_nan();
         jiter.peek().map_err(malformed)?;
         self.object(&mut jiter, columns, row, self.spellings)
     }
@@ -99,7 +100,7 @@ impl JsonRecord<'_> {
                 self.value(jiter, peek, fields.at(fields.sources[XML_TEXT], row), Spelling::Plain)?;
             }
             (_, Peek::String) => return column.push_text(jiter.known_str().map_err(malformed)?, spelling),
-            _ => return push_as_text(jiter, peek, column),
+            _ => return push_as_text(self.json, jiter, peek, column),
         }
         column.end_nested();
         Ok(())
@@ -107,14 +108,14 @@ impl JsonRecord<'_> {
 }
 
 /// Adds a number, a boolean, or an array or object in a column that is not of its kind.
-fn push_as_text(jiter: &mut Jiter, peek: Peek, column: &mut Column) -> Pushed {
+fn push_as_text(record: &str, jiter: &mut Jiter, peek: Peek, column: &mut Column) -> Pushed {
     let start = jiter.current_index();
     jiter.known_skip(peek).map_err(malformed)?;
-    let json = String::from_utf8_lossy(jiter.slice_to_current(start));
+    let json = &record[start..jiter.current_index()];
     if !matches!(peek, Peek::Array | Peek::Object) {
-        return column.push_text(&json, Spelling::Plain);
+        return column.push_text(json, Spelling::Plain);
     }
-    match (&column.data, compact(&json).as_str()) {
+    match (&column.data, compact(json).as_str()) {
         // PHP writes an empty object as `[]`.
         (Data::Map { .. }, "[]") | (Data::List { .. }, "{}") => column.end_nested(),
         (Data::Struct(_), "[]") => column.push_null_for("[]"),

@@ -83,6 +83,7 @@ fn readers(
     fields: &[usize],
     timer: Timer,
 ) -> Result<Vec<ParquetRecordBatchReader>, Error> {
+    let metadata = without_false_dictionaries(metadata).map_err(refusal)?;
     let options = ArrowReaderOptions::new().with_schema(file.arrow.clone());
     let metadata = ArrowReaderMetadata::try_new(Arc::new(metadata), options).map_err(refusal)?;
     let group = metadata.metadata().row_group(0);
@@ -106,6 +107,18 @@ fn readers(
         [all] => Ok(vec![reader(all)?]),
         sets => sets.iter().map(|set| with_small_pages(reader(set)?, batch_rows, timer)).collect(),
     }
+}
+
+/// Some writers say that a column has no dictionary by putting it at offset 0, where the crate would look for one.
+fn without_false_dictionaries(metadata: ParquetMetaData) -> Result<ParquetMetaData, ParquetError> {
+    let mut builder = metadata.into_builder();
+    let mut groups = builder.take_row_groups();
+    for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()) {
+        if chunk.dictionary_page_offset() == Some(0) {
+            *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
+        }
+    }
+    Ok(builder.set_row_groups(groups).build())
 }
 
 /// Divides the fields into runs whose pages fit in memory together.

@@ -26,13 +26,17 @@ use parquet::{
 use super::Error;
 use crate::finding::{Code, Finding};
 
-/// Of Arrow arrays, for the copy and for its rejects.
-pub const ROW_GROUP_BYTES: usize = 64 * 1024 * 1024;
+/// Of Arrow arrays, for the rejects.
 pub const SMALL_ROW_GROUP_BYTES: usize = 8 * 1024 * 1024;
 /// A column with more distinct text than this gains little from a dictionary, and loses time.
 const DICTIONARY_BYTES: usize = 256 * 1024;
 /// The footer is in memory until the end, with an entry for each column of each row group.
 const MAX_COLUMN_CHUNKS: usize = 100_000;
+
+/// Of Arrow arrays, for a copy. A wide table gets more, since each row group adds to the footer for each column.
+pub fn row_group_bytes(columns: usize) -> usize {
+    (40 * 1024 * 1024 + columns * 16 * 1024).min(64 * 1024 * 1024)
+}
 
 pub struct ParquetWriter<W: Write + Send> {
     file: SerializedFileWriter<W>,

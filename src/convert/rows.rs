@@ -223,8 +223,8 @@ impl RowSink for TextRows<'_, '_> {
             (RowKind::Cells(cells), _) => self.push_cells(cells),
             (RowKind::Json(json), _) => {
                 let mut record =
-                    JsonRecord { format: self.format, spellings: &self.spellings, size: &mut size };
-                record.push(json, &mut self.batch.columns, self.batch.rows)
+                    JsonRecord { json, format: self.format, spellings: &self.spellings, size: &mut size };
+                record.push(&mut self.batch.columns, self.batch.rows)
             }
         };
         match pushed {

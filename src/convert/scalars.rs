@@ -14,6 +14,8 @@ use crate::schema::Type;
 
 /// Above this a double no longer holds every integer.
 const EXACT_IN_DOUBLE: f64 = (1u64 << 53) as f64;
+const POWERS_OF_TEN: [f64; 15] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
 const NANOS_IN_DAY: i128 = 86_400_000_000_000;
 
 pub struct Scalars {
@@ -77,8 +79,32 @@ impl Scalars {
         matches!(self.values, Values::Bytes { .. })
     }
 
+    /// As [`Self::push_plain`], with a short cut for the values that most cells have.
+    #[inline(always)]
+    pub fn push_cell(&mut self, text: &str) -> Option<()> {
+        match &mut self.values {
+            Values::Bytes { ends, bytes, max_chars: usize::MAX } => {
+                bytes.extend_from_slice(text.as_bytes());
+                ends.push(bytes.len() as i32);
+            }
+            Values::Integer { values, max: i64::MAX, .. } => match short_number(text) {
+                Some((is_negative, digits, 0)) => values.push(if is_negative { -digits } else { digits }),
+                _ => return self.push_plain(text),
+            },
+            Values::Double(values) => match short_number(text) {
+                // Both operands are exact, so the quotient is rounded as parsing would round it.
+                Some((is_negative, digits, decimals)) => {
+                    let value = digits as f64 / POWERS_OF_TEN[decimals];
+                    values.push(if is_negative { -value } else { value });
+                }
+                None => return self.push_plain(text),
+            },
+            _ => return self.push_plain(text),
+        }
+        Some(())
+    }
+
     /// Adds a value in its plain spelling. `None` if the type does not hold exactly that value.
-    #[inline]
     pub fn push_plain(&mut self, text: &str) -> Option<()> {
         match &mut self.values {
             Values::Bytes { ends, bytes, max_chars } => {
@@ -226,6 +252,27 @@ pub fn take_offsets(ends: &mut Vec<i32>) -> OffsetBuffer<i32> {
     offsets
 }
 
+/// A number of up to 15 characters with no exponent and no leading zero: whether it is negative, its digits, and
+/// how many of them follow the point.
+#[inline(always)]
+fn short_number(text: &str) -> Option<(bool, i64, usize)> {
+    let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    if unsigned.len() > POWERS_OF_TEN.len()
+        || !matches!(unsigned, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.', ..])
+    {
+        return None;
+    }
+    let (mut digits, mut decimals) = (0, None);
+    for (at, &byte) in unsigned.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+            b'.' if decimals.is_none() => decimals = Some(unsigned.len() - at - 1),
+            _ => return None,
+        }
+    }
+    Some((unsigned.len() < text.len(), digits, decimals.unwrap_or(0)))
+}
+
 /// `007` and `+4930123`, which a number type would change.
 #[inline]
 fn is_code(text: &str) -> bool {
@@ -276,6 +323,21 @@ fn within(unscaled: i128, precision: u8) -> Option<i128> {
 mod tests {
     use super::*;
     use crate::convert::value::shown;
+
+    #[test]
+    fn the_short_cut_gives_what_the_full_parser_gives() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for ty in [Type::BigInt, Type::Double] {
+            let [mut short, mut full] = [(); 2].map(|()| Scalars::new(&ty, false));
+            for _ in 0..50_000 {
+                let text: String = (0..random.usize(..18))
+                    .map(|_| random.choice("00123456789012345789.-".chars().collect::<Vec<_>>()).unwrap())
+                    .collect();
+                assert_eq!(short.push_cell(&text), full.push_plain(&text), "{text}");
+            }
+            assert_eq!(&short.finish(None).unwrap(), &full.finish(None).unwrap());
+        }
+    }
 
     #[test]
     fn a_type_takes_only_the_values_that_it_holds_exactly() {

@@ -7,7 +7,7 @@ use arrow_array::{Array, StructArray};
 use super::{
     CopyPlan, Error, Input, RejectText, Scan,
     error::in_member,
-    parquet_writer::{ParquetWriter, ROW_GROUP_BYTES},
+    parquet_writer::{ParquetWriter, row_group_bytes},
     part::Rows,
     rejects::Rejects,
     rows::{self, Output},
@@ -45,7 +45,7 @@ pub fn write(
     }
     let mut files = Files {
         key: input.key,
-        copy: ParquetWriter::new(copy, rows::empty(plan)?, ROW_GROUP_BYTES)?,
+        copy: ParquetWriter::new(copy, rows::empty(plan)?, row_group_bytes(plan.targets.len()))?,
         rejects: Rejects::new(rejects, text),
         holds_bad_rows: plan.holds_bad_rows,
         written: Written::default(),

@@ -31,12 +31,21 @@ pub enum RowKind<'a> {
 pub trait RowSink {
     /// An error ends the scan, and comes back to its caller as it is.
     fn row(&mut self, row: &Row<'_>) -> io::Result<()>;
+
+    /// If not, a scanner may spare itself the unquoting, and give rows without their cells.
+    fn reads_cells(&self) -> bool {
+        true
+    }
 }
 
 /// For callers that want only the schema and the counts.
 impl RowSink for () {
     fn row(&mut self, _: &Row<'_>) -> io::Result<()> {
         Ok(())
+    }
+
+    fn reads_cells(&self) -> bool {
+        false
     }
 }
 
@@ -67,6 +76,11 @@ impl<'s> Output<'s> {
     #[inline]
     pub fn is_wanted(&self) -> bool {
         self.sink.is_some()
+    }
+
+    /// See [`RowSink::reads_cells`].
+    pub fn reads_cells(&self) -> bool {
+        self.sink.as_ref().is_some_and(|sink| sink.reads_cells())
     }
 
     /// Lines have no number only in a sample's windows, whose rows nobody takes.

@@ -238,6 +238,7 @@ impl CsvScanner<'_> {
         self.seen.double_quote = self.seen.double_quote || memchr::memchr(b'"', bytes).is_some();
         let (mut rows, mut row) = (Rows::new(bytes, layout.dialect, ending), Row::default());
         let mut values = RowValues::new(text, layout.dialect, layout.has_escaped_null);
+        let reads_cells = output.reads_cells();
         while rows.read(&mut row) {
             let (line, row_text) =
                 (first_line.map(|first| first + row.lines_before), &text[row.offset..row.end]);
@@ -257,6 +258,7 @@ impl CsvScanner<'_> {
             self.seen.footer_search.add(&row, bytes, layout.width, line);
             match self.body.take(&row, line) {
                 _ if !output.is_wanted() => {}
+                Judgement::Data if !reads_cells => output.emit(line, row_text, RowKind::Cells(&[])),
                 Judgement::Data => {
                     values.of(&row, |cells| output.emit(line, row_text, RowKind::Cells(cells)))
                 }
