@@ -11,7 +11,7 @@ use super::{
 use crate::{
     copies,
     error::{Error, ErrorKind, Result},
-    layout::{self, Placement},
+    layout::{self, Placement, Route},
     message::{self, OwnMessage},
     model::{ObjectEvent, S3Path, Table},
     pipeline::Registrar,
@@ -127,14 +127,14 @@ pub async fn redefine(registrar: &Registrar, scope: &mut Scope) -> Result<Vec<Ch
     let mut lister = Lister::new(registrar.services().store.clone(), &scope.prefixes, None);
     let mut chosen: Option<Table> = None;
     let mut sample = EvenSample::new(REDEFINE_SAMPLE);
-    let (mut root, mut root_has_table) = (S3Path::default(), false);
+    let (mut latest, mut has_table) = (None::<Route>, false);
     let is_readable = |object: &Listed| object.size > 0 && object.storage_class != StorageClass::Archive;
     while let Some(objects) = lister.next().await? {
         for object in objects.into_iter().filter(is_readable) {
             let Placement::Data(route) = layout::place(registrar.config(), &object.path) else { continue };
-            if route.root != root {
+            if latest.as_ref().is_none_or(|latest| latest.identity() != route.identity()) {
                 let table = registrar.locate(&object.path, &route).await?.table;
-                (root, root_has_table) = (route.root, table.is_some());
+                (latest, has_table) = (Some(route), table.is_some());
                 if let (Some(first), Some(other)) = (&chosen, &table)
                     && first.id != other.id
                 {
@@ -145,7 +145,7 @@ pub async fn redefine(registrar: &Registrar, scope: &mut Scope) -> Result<Vec<Ch
                 }
                 chosen = chosen.or(table);
             }
-            if root_has_table {
+            if has_table {
                 sample.add(ObjectEvent::created(object.path, Some(object.size)));
             }
         }

@@ -94,8 +94,8 @@ impl ColdCounts {
 pub struct ColdFilter {
     registrar: Registrar,
     policy: ReadCold,
-    /// The latest root, with its table.
-    table: Option<(S3Path, Option<Table>)>,
+    /// The latest route, with its table.
+    table: Option<(Route, Option<Table>)>,
     /// The latest partition that was found unregistered. The run registers it while more of its files are
     /// still being listed, and those must be read too.
     unregistered: Option<S3Path>,
@@ -127,10 +127,10 @@ impl ColdFilter {
                 (_, false) => cold.push((index, route)),
             }
         }
-        for same_root in cold.chunk_by(|(_, a), (_, b)| a.root == b.root) {
-            let files: Vec<_> = same_root.iter().map(|(index, route)| (&page[*index].path, route)).collect();
+        for same_table in cold.chunk_by(|(_, a), (_, b)| a.identity() == b.identity()) {
+            let files: Vec<_> = same_table.iter().map(|(index, route)| (&page[*index].path, route)).collect();
             for ((index, _), (location, is_registered)) in
-                same_root.iter().zip(self.partitions_of(&files).await?)
+                same_table.iter().zip(self.partitions_of(&files).await?)
             {
                 let continues = self.unregistered.as_ref() == Some(&location);
                 treatments[*index] = match (continues, self.policy) {
@@ -146,11 +146,11 @@ impl ColdFilter {
         Ok(treatments)
     }
 
-    /// For files under one root: the location of each one's partition, and whether that is registered.
+    /// For files of one table: the location of each one's partition, and whether that is registered.
     async fn partitions_of(&mut self, files: &[(&S3Path, &Route)]) -> Result<Vec<(S3Path, bool)>> {
         let Some(&(path, route)) = files.first() else { return Ok(Vec::new()) };
-        if self.table.as_ref().is_none_or(|(root, _)| *root != route.root) {
-            self.table = Some((route.root.clone(), self.registrar.locate(path, route).await?.table));
+        if self.table.as_ref().is_none_or(|(latest, _)| latest.identity() != route.identity()) {
+            self.table = Some((route.clone(), self.registrar.locate(path, route).await?.table));
         }
         let table = self.table.as_ref().and_then(|(_, table)| table.as_ref());
         let fit = |&(path, route): &(&S3Path, &Route)| {

@@ -28,7 +28,7 @@ const MAX_NULL_TYPED_EXAMPLES: usize = 20;
 
 /// What we inferred. Wherever the table differs from it, a person has been at work.
 ///
-/// It is stored in `registrar.record` without any column's name; see [`digest`]. The private fields are keyed
+/// It is stored in `registrar.record` without any column's name; see `digest`. The private fields are keyed
 /// by digests, and their methods take names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

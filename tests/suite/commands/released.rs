@@ -215,6 +215,7 @@ async fn each_kind_of_message_is_acted_on() {
     deliver(&mut function, &body("objects")).await;
     assert_eq!(desk.aws.partition_count("lake", "quoted"), 2);
 
+    desk.aws.put("b", DAMAGED.0, DAMAGED.1);
     desk.aws.send("held", &body("held"));
     desk.run(&format!("held list --held-queue-url {}", desk.aws.create_queue("held")), 1)
         .says(&["corrupt-file: 1 object", DAMAGED.0]);
