@@ -224,7 +224,7 @@ def test_functions_start_with_the_shipped_settings_and_emit_the_watched_metrics(
     assert stack["Worker"]["Environment"]["Variables"] == {**lake.variables, "REGISTRAR_WORKER": "true"}
     layer = ROOT / stack["Configuration"]["ContentUri"]
     lake.variables["REGISTRAR_CONFIG"] = lake.variables["REGISTRAR_CONFIG"].replace("/opt", str(layer))
-    files = {"t/p=1/a": parquet(ROWS), "u/p=1/a.csv": b"item,n\npens,1\ninks,2\npads,4\nTotal,7\n"}
+    files = {"t/p=1/a": parquet(ROWS), "u/p=1/a.csv": b"item,n\npens,1\ninks,2\npads,4,5,6\nnibs,7\n"}
     lake.put(files)
     log = lake.deliver(s3_notification(lake.bucket, key, len(body)) for key, body in files.items()).log
     totals = [sum(line.get(name, 0) for line in lake.worker_log) for name in ("CopiesWritten", "RowsRejected")]
