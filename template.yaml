@@ -10,7 +10,7 @@ Metadata:
       - Label: { default: How events arrive }
         Parameters: [EventsFrom, TopicArn, BucketAccountId]
       - Label: { default: Operation }
-        Parameters: [AlarmEmail, DryRun, Paused, LogRetentionDays]
+        Parameters: [AlarmEmail, EventBus, AuditSchedule, QuietTables, QuietHours, DryRun, Paused, LogRetentionDays]
       - Label: { default: Permissions }
         Parameters:
           - OtherDatabases
@@ -77,6 +77,30 @@ Parameters:
     Type: String
     Default: ""
     Description: An address to subscribe to the alarms.
+  EventBus:
+    Type: String
+    Default: ""
+    Description: The name of an EventBridge bus in this account, such as default, to tell when partitions are ready.
+    AllowedPattern: "[A-Za-z0-9._/-]{0,256}"
+    ConstraintDescription: must be the name of a bus, not its ARN
+  AuditSchedule:
+    Type: String
+    Default: ""
+    Description: When to list the buckets and make up for lost events, such as rate(1 day) or cron(30 3 * * ? *).
+    AllowedPattern: "((rate|cron)\\(.+\\))?"
+    ConstraintDescription: must be rate(...) or cron(...)
+  QuietTables:
+    Type: String
+    Default: ""
+    Description: Up to three tables, as database.table and separated by commas, that raise an alarm when no file lands.
+    AllowedPattern: "([a-z0-9_-]+\\.[a-z0-9_-]+(,[a-z0-9_-]+\\.[a-z0-9_-]+){0,2})?"
+    ConstraintDescription: must be up to three names such as lake.orders, without spaces
+  QuietHours:
+    Type: Number
+    Default: 26
+    MinValue: 1
+    MaxValue: 168
+    Description: How long each of those tables may go without a file.
   DryRun:
     Type: String
     Default: "false"
@@ -220,6 +244,11 @@ Conditions:
   InChina: !Equals [!Ref AWS::Partition, aws-cn]
   Running: !Equals [!Ref Paused, "false"]
   CreatesRole: !Equals [!Ref RoleArn, ""]
+  HasEventBus: !Not [!Equals [!Ref EventBus, ""]]
+  HasAudit: !Not [!Equals [!Ref AuditSchedule, ""]]
+  WatchesTable1: !Not [!Equals [!Select [0, !Split [",", !Sub "${QuietTables},,"]], ""]]
+  WatchesTable2: !Not [!Equals [!Select [1, !Split [",", !Sub "${QuietTables},,"]], ""]]
+  WatchesTable3: !Not [!Equals [!Select [2, !Split [",", !Sub "${QuietTables},,"]], ""]]
   HasEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasOtherDatabases: !Not [!Equals [!Ref OtherDatabases, ""]]
   HasCatalogAccount: !Not [!Equals [!Ref CatalogAccountId, ""]]
@@ -256,6 +285,8 @@ Globals:
         REGISTRAR_WORKER_QUEUE_URL: !Ref WorkerQueue
         REGISTRAR_COPIES: !If [CreatesCopiesBucket, !Sub "s3://${CopiesBucket}/", !Ref Copies]
         REGISTRAR_COPIES_KMS_KEY: !Ref CopiesKeyArn
+        REGISTRAR_EVENT_BUS: !Ref EventBus
+        REGISTRAR_WATCHED_TABLES: !Ref QuietTables
         REGISTRAR_DRY_RUN: !Ref DryRun
 
 Resources:
@@ -450,6 +481,14 @@ Resources:
                 Action:
                   - sqs:SendMessage
                 Resource: [!GetAtt Queue.Arn, !GetAtt WorkerQueue.Arn, !GetAtt HeldQueue.Arn]
+              - !If
+                - HasEventBus
+                - Sid: SendEvents
+                  Effect: Allow
+                  Action:
+                    - events:PutEvents
+                  Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
+                - !Ref AWS::NoValue
               - Sid: WriteLogs
                 Effect: Allow
                 Action:
@@ -618,6 +657,36 @@ Resources:
     Properties:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
+
+  # The scheduled audit
+
+  AuditRule:
+    Type: AWS::Events::Rule
+    Condition: HasAudit
+    Properties:
+      Description: Starts the partition registrar's audit.
+      ScheduleExpression: !Ref AuditSchedule
+      State: !If [Running, ENABLED, DISABLED]
+      Targets:
+        - Id: worker
+          Arn: !GetAtt WorkerQueue.Arn
+          Input: !Sub >-
+            {"registrar": 2, "kind": "follow-up", "task": "audit", "step": "start", "buckets": "${Buckets}", "prefixes": "${Prefixes}"}
+
+  AuditQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasAudit
+    Properties:
+      Queues: [!Ref WorkerQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: { Service: events.amazonaws.com }
+            Action: sqs:SendMessage
+            Resource: "*"
+            Condition:
+              ArnEquals: { "aws:SourceArn": !GetAtt AuditRule.Arn }
 
   # The bucket for copies. Tables point into it, so it outlives the stack.
 
@@ -973,6 +1042,60 @@ Resources:
       ComparisonOperator: GreaterThanThreshold
       Threshold: 1
       TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  QuietTableAlarm1:
+    Type: AWS::CloudWatch::Alarm
+    Condition: WatchesTable1
+    Properties:
+      AlarmDescription: !Sub >-
+        No file of the table has landed for ${QuietHours} hours. Check its producer, then run registrar doctor.
+      Namespace: PartitionRegistrar
+      MetricName: Arrivals
+      Dimensions: [{ Name: Table, Value: !Select [0, !Split [",", !Sub "${QuietTables},,"]] }]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: !Ref QuietHours
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  QuietTableAlarm2:
+    Type: AWS::CloudWatch::Alarm
+    Condition: WatchesTable2
+    Properties:
+      AlarmDescription: !Sub >-
+        No file of the table has landed for ${QuietHours} hours. Check its producer, then run registrar doctor.
+      Namespace: PartitionRegistrar
+      MetricName: Arrivals
+      Dimensions: [{ Name: Table, Value: !Select [1, !Split [",", !Sub "${QuietTables},,"]] }]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: !Ref QuietHours
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  QuietTableAlarm3:
+    Type: AWS::CloudWatch::Alarm
+    Condition: WatchesTable3
+    Properties:
+      AlarmDescription: !Sub >-
+        No file of the table has landed for ${QuietHours} hours. Check its producer, then run registrar doctor.
+      Namespace: PartitionRegistrar
+      MetricName: Arrivals
+      Dimensions: [{ Name: Table, Value: !Select [2, !Split [",", !Sub "${QuietTables},,"]] }]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: !Ref QuietHours
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 

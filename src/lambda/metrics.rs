@@ -68,6 +68,23 @@ pub(super) fn document(
     document
 }
 
+/// One document for each watched table that got files, for the alarm on a table that has gone quiet.
+pub(super) fn arrivals(report: &Report, watched: &[String], now_ms: u64) -> Vec<Value> {
+    let document = |table: &String| {
+        let arrived = report.outcomes.iter().filter(|outcome| {
+            outcome.object.change == ObjectChange::Created
+                && matches!(outcome.verdict, Verdict::Registered | Verdict::Queued)
+                && outcome.table.as_ref().is_some_and(|id| id.to_string() == *table)
+        });
+        let metrics = [json!({ "Name": "Arrivals", "Unit": "Count" })];
+        let declared = [json!({ "Namespace": NAMESPACE, "Dimensions": [["Table"]], "Metrics": metrics })];
+        let count = arrived.count();
+        let aws = json!({ "Timestamp": now_ms, "CloudWatchMetrics": declared });
+        (count > 0).then(|| json!({ "Table": table, "Arrivals": count, "_aws": aws }))
+    };
+    watched.iter().filter_map(document).collect()
+}
+
 fn changes_columns(change: &Change) -> bool {
     matches!(change, Change::TableUpdated { before, after } if before.descriptor.columns != after.descriptor.columns)
 }

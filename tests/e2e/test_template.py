@@ -24,6 +24,9 @@ OPTIONS = {
     "AthenaResults": "results/ddl/",
     "AthenaResultsKeyArn": KEY,
     "OtherDatabases": "raw,logs_*",
+    "EventBus": "default",
+    "AuditSchedule": "rate(1 day)",
+    "QuietTables": "db.a,db.b",
     "AlarmEmail": "data@example.com",
 }
 WAYS_IN = {
@@ -93,7 +96,7 @@ def test_uses_only_the_named_databases(others):
 def test_optional_rights_are_absent_by_default():
     assert list(grants()) == ["ReadData", "UseCatalog", "ReadQueue", "SendMessages", "WriteLogs"]
     added = grants(**OPTIONS).keys() - grants().keys()
-    assert added == {
+    assert added == {"SendEvents", 
         "DecryptData",
         "UseCatalogKey",
         "RunAthena",
@@ -172,6 +175,27 @@ def test_athena_may_find_its_catalog_and_encrypt_its_results():
         ("athena:GetDataCatalog", f"arn:aws:athena:{REGION}:{ACCOUNT}:datacatalog/*"),
         ("kms:GenerateDataKey", KEY),
     }
+
+
+def test_events_go_only_to_the_named_bus():
+    assert rights("events:") == set()
+    bus = f"arn:aws:events:{REGION}:{ACCOUNT}:event-bus/lake"
+    assert rights("events:", EventBus="lake") == {("events:PutEvents", bus)}
+
+
+def test_a_watched_table_has_an_alarm_on_its_own_arrivals(lake):
+    table = f"{lake.database}.t"
+    stack = resources(QuietTables=f"db.other,{table}")
+    assert [name for name in stack if name.startswith(("Quiet", "Audit"))] == ["QuietTableAlarm1", "QuietTableAlarm2"]
+    name = "REGISTRAR_WATCHED_TABLES"
+    lake.variables[name] = stack["Registrar"]["Environment"]["Variables"][name]
+    files = {"t/p=1/a": parquet(ROWS), "u/p=1/a": parquet(ROWS)}
+    lake.put(files)
+    log = lake.deliver(s3_notification(lake.bucket, key, len(body)) for key, body in files.items()).log
+    alarm = stack["QuietTableAlarm2"]
+    [line] = [line for line in log if alarm["MetricName"] in line]
+    assert metrics_in([line]) == {(alarm["Namespace"], alarm["MetricName"], "Table")}
+    assert (alarm["Dimensions"], line["Table"], line["Arrivals"]) == ([{"Name": "Table", "Value": table}], table, 1)
 
 
 def test_restored_objects_are_announced():

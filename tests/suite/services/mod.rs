@@ -15,6 +15,7 @@ mod memory;
 mod policy;
 mod queues;
 mod s3;
+mod scheduled_audit;
 pub mod stand_in;
 mod stores;
 

@@ -10,7 +10,7 @@ use super::{
 };
 
 /// What the role needs although the functions do not ask for it here, and why.
-const USED_BY_OTHERS: [(&str, &[&str]); 6] = [
+const USED_BY_OTHERS: [(&str, &[&str]); 7] = [
     (
         "Glue may check a batch call against its single form",
         &["glue:GetPartition", "glue:CreatePartition", "glue:UpdatePartition", "glue:DeletePartition"],
@@ -28,6 +28,7 @@ const USED_BY_OTHERS: [(&str, &[&str]); 6] = [
         "Athena runs a statement and stores its result as the caller",
         &["glue:GetDatabase", "athena:GetDataCatalog", "s3:GetBucketLocation"],
     ),
+    ("Events are sent only when a bus is named", &["events:PutEvents"]),
     ("Only the failed upload of a large copy is aborted", &["s3:AbortMultipartUpload"]),
 ];
 
