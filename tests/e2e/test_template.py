@@ -96,7 +96,8 @@ def test_uses_only_the_named_databases(others):
 def test_optional_rights_are_absent_by_default():
     assert list(grants()) == ["ReadData", "UseCatalog", "ReadQueue", "SendMessages", "WriteLogs"]
     added = grants(**OPTIONS).keys() - grants().keys()
-    assert added == {"SendEvents", 
+    assert added == {
+        "SendEvents",
         "DecryptData",
         "UseCatalogKey",
         "RunAthena",

@@ -64,8 +64,10 @@ pub async fn run(cx: &Context, mut step: AuditStep) -> Result<()> {
 
 /// Queues a step for each prefix and table. Both lists are separated by commas, as the template has them.
 async fn start(cx: &Context, buckets: &str, prefixes: &str) -> Result<()> {
-    let scope: Vec<_> =
-        buckets.split(',').flat_map(|bucket| prefixes.split(',').map(move |key| S3Path::new(bucket, key))).collect();
+    let scope: Vec<_> = buckets
+        .split(',')
+        .flat_map(|bucket| prefixes.split(',').map(move |key| S3Path::new(bucket, key)))
+        .collect();
     let is_in_scope = |path: &S3Path| scope.iter().any(|prefix| path.below(prefix).is_some());
     let copies = cx.config.copies.iter().filter(|copies| !is_in_scope(copies));
     let files = |prefix: &S3Path| AuditStep::Files { prefix: prefix.clone(), cursor: None };
@@ -76,13 +78,18 @@ async fn start(cx: &Context, buckets: &str, prefixes: &str) -> Result<()> {
         let mut pages = table_pages(cx.catalog(), database);
         while let Some(tables) = pages.try_next().await? {
             for table in tables.iter().filter(|table| !table.partition_keys.is_empty()) {
-                let Some(source) = root_of(table).filter(is_in_scope).and_then(|root| cx.config.source_for(&root))
+                let Some(source) =
+                    root_of(table).filter(is_in_scope).and_then(|root| cx.config.source_for(&root))
                 else {
                     continue;
                 };
                 // The partitions of copies follow their files.
-                let is_in_place = !reads_copies(table) && !is_rejects_table(table) && open_format(table).is_none();
-                if is_in_place && source.database == *database && Rules::of(table, source).may_update_partitions {
+                let is_in_place =
+                    !reads_copies(table) && !is_rejects_table(table) && open_format(table).is_none();
+                if is_in_place
+                    && source.database == *database
+                    && Rules::of(table, source).may_update_partitions
+                {
                     steps.push(AuditStep::StalePartitions { table: table.id.clone(), cursor: None });
                     if source.on_delete != DeleteRule::Ignore {
                         steps.push(AuditStep::EmptyPartitions { table: table.id.clone(), cursor: None });
@@ -97,8 +104,12 @@ async fn start(cx: &Context, buckets: &str, prefixes: &str) -> Result<()> {
 /// Announces the files of one page that the catalog lacks, and the removals that left a copy behind.
 async fn check_files(cx: &Context, prefix: &S3Path, cursor: Option<String>) -> Result<Option<String>> {
     let listing = cx.store().list(prefix, ListRequest { cursor, ..ListRequest::deep(PAGE) }).await?;
-    let is_copy = |file: &Listed| cx.config.copies.as_ref().is_some_and(|copies| file.path.below(copies).is_some());
-    let readable = listing.objects.into_iter().filter(|file| file.size > 0 && file.storage_class != StorageClass::Archive);
+    let is_copy =
+        |file: &Listed| cx.config.copies.as_ref().is_some_and(|copies| file.path.below(copies).is_some());
+    let readable = listing
+        .objects
+        .into_iter()
+        .filter(|file| file.size > 0 && file.storage_class != StorageClass::Archive);
     let (copies, files): (Vec<_>, Vec<_>) = readable.partition(is_copy);
 
     let mut events = ask_each(copies.iter().map(|copy| removal_behind(cx, &copy.path)).collect()).await?;
@@ -136,7 +147,9 @@ async fn if_lacking(
     };
     let mut is_visible = table.partition_keys.is_empty()
         || open_format(table).is_some()
-        || snapshot.partition(object).is_some_and(|partition| !partition.parameters.contains_key(EMPTY_SINCE_KEY));
+        || snapshot
+            .partition(object)
+            .is_some_and(|partition| !partition.parameters.contains_key(EMPTY_SINCE_KEY));
     if is_visible
         && let Some(generation) = Generation::in_use(table)
         && let Some(below_root) = object.path().below(root)
@@ -150,7 +163,9 @@ async fn if_lacking(
 
 /// The removal of the copy's original, if that is gone.
 async fn removal_behind(cx: &Context, copy: &S3Path) -> Result<Option<ObjectEvent>> {
-    let Some(original) = stamp_of(cx, copy).await?.and_then(|stamp| stamp.original()) else { return Ok(None) };
+    let Some(original) = stamp_of(cx, copy).await?.and_then(|stamp| stamp.original()) else {
+        return Ok(None);
+    };
     match cx.store().head(&original).await {
         // Another deployment may keep its copies in the same folder.
         Err(error) if error.kind == ErrorKind::Denied => Ok(None),
@@ -178,14 +193,21 @@ async fn check_partitions(cx: &Context, id: &TableId, cursor: Option<String>) ->
     Ok(page.next)
 }
 
-async fn ask_each(checks: Vec<impl Future<Output = Result<Option<ObjectEvent>>>>) -> Result<Vec<ObjectEvent>> {
+async fn ask_each(
+    checks: Vec<impl Future<Output = Result<Option<ObjectEvent>>>>,
+) -> Result<Vec<ObjectEvent>> {
     let answers: Vec<_> = stream::iter(checks).buffered(CALLS_AT_ONCE).try_collect().await?;
     Ok(answers.into_iter().flatten().collect())
 }
 
 async fn announce(cx: &Context, events: &[ObjectEvent]) -> Result<()> {
     let FollowUps::Queue(queue) = &cx.services.follow_ups else {
-        return Err(Error::new(ErrorKind::Denied, "audit", "the lake", "a scheduled audit needs the event queue"));
+        return Err(Error::new(
+            ErrorKind::Denied,
+            "audit",
+            "the lake",
+            "a scheduled audit needs the event queue",
+        ));
     };
     if !events.is_empty() {
         tracing::info!(count = events.len(), "the audit announced objects that the catalog lacks");

@@ -107,4 +107,6 @@ class Stack:
                 return node
 
     def substitute(self, text: str, variables: Mapping[str, str]) -> str:
-        return re.sub(r"\$\{(.+?)\}", lambda m: variables[m[1]] if m[1] in variables else self.reference(m[1]), text)
+        return re.sub(
+            r"\$\{(.+?)\}", lambda m: variables[m[1]] if m[1] in variables else str(self.reference(m[1])), text
+        )

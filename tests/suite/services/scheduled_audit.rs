@@ -10,7 +10,8 @@ use super::{
 
 /// The message in the template, for the bucket `lake`.
 fn scheduled_message() -> String {
-    let line = include_str!("../../../template.yaml").lines().find(|line| line.contains(r#""task": "audit""#));
+    let line =
+        include_str!("../../../template.yaml").lines().find(|line| line.contains(r#""task": "audit""#));
     line.unwrap().trim().replace("${Buckets}", "lake").replace("${Prefixes}", "")
 }
 
@@ -59,7 +60,9 @@ async fn a_thousand_lost_events_are_made_up_for_although_time_runs_out() {
     lake.aws.send("worker", &scheduled_message());
     let tasks = settle(&lake, &mut functions, Duration::from_secs(10)).await;
 
-    assert!(tasks.iter().any(|task| task.contains(r#""step":"files""#) && !task.contains(r#""cursor":null"#)));
+    assert!(
+        tasks.iter().any(|task| task.contains(r#""step":"files""#) && !task.contains(r#""cursor":null"#))
+    );
     assert_eq!((lake.aws.partition_count("db", "t"), lake.aws.partition_count("db", "u")), (91, 10));
     assert!(lake.aws.take_calls().iter().all(|call| !call.resource.ends_with("known/f.parquet")));
 
