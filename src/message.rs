@@ -63,6 +63,7 @@ pub enum FollowUp {
     },
     Switch(Switch),
     Cleanup(Cleanup),
+    Audit(AuditStep),
     Completion(Completion),
     SchemaChange(SchemaChange),
 }
@@ -89,6 +90,29 @@ pub struct SchemaChange {
     pub columns_before: String,
     pub event: Event,
     pub has_waited: bool,
+}
+
+/// One part of the scheduled audit. A cursor says where an earlier invocation stopped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "step", rename_all = "kebab-case")]
+pub enum AuditStep {
+    /// The template's schedule sends this, with its parameters `Buckets` and `Prefixes`.
+    Start {
+        buckets: String,
+        prefixes: String,
+    },
+    Files {
+        prefix: S3Path,
+        cursor: Option<String>,
+    },
+    StalePartitions {
+        table: TableId,
+        cursor: Option<String>,
+    },
+    EmptyPartitions {
+        table: TableId,
+        cursor: Option<String>,
+    },
 }
 
 /// The rest of a switch to copies, or of a rebuild.

@@ -31,6 +31,7 @@ const MAX_MARGIN: Duration = Duration::from_secs(5);
 pub(super) struct Function {
     registrar: Registrar,
     is_worker: bool,
+    watched_tables: Vec<String>,
     /// In a dry run, what stands in for the catalog and for the queues.
     dry_run: Option<(Arc<DryRun>, Arc<Memory>)>,
 }
@@ -89,7 +90,12 @@ impl Function {
         }
         let registrar = Registrar::new(config, services);
         let registrar = if settings.is_worker { registrar.as_worker() } else { registrar };
-        Ok(Self { registrar, is_worker: settings.is_worker, dry_run })
+        Ok(Self {
+            registrar,
+            is_worker: settings.is_worker,
+            watched_tables: settings.watched_tables,
+            dry_run,
+        })
     }
 
     /// `Err` fails the whole invocation.
@@ -125,6 +131,11 @@ impl Function {
             now_ms,
             dry_run,
         ));
+        if !self.is_worker {
+            metrics::arrivals(&report, &self.watched_tables, now_ms)
+                .iter()
+                .for_each(|line| log.document(line));
+        }
         invocation.reply(&dispositions)
     }
 }

@@ -13,6 +13,8 @@ pub(super) struct Settings {
     pub copies: Option<String>,
     pub event_bus: Option<String>,
     pub copies_kms_key: Option<String>,
+    /// As `database.table`. Their arrivals get a metric of their own.
+    pub watched_tables: Vec<String>,
     pub is_worker: bool,
     pub dry_run: bool,
 }
@@ -64,7 +66,19 @@ impl Settings {
         }
         let (copies, copies_kms_key) = (word("REGISTRAR_COPIES"), word("REGISTRAR_COPIES_KMS_KEY"));
         let event_bus = word("REGISTRAR_EVENT_BUS");
-        Ok(Self { event_bus, database, config, queues, copies, copies_kms_key, is_worker, dry_run })
+        let watched = word("REGISTRAR_WATCHED_TABLES").unwrap_or_default();
+        let watched_tables = watched.split_terminator(',').map(|name| name.trim().to_owned()).collect();
+        Ok(Self {
+            watched_tables,
+            event_bus,
+            database,
+            config,
+            queues,
+            copies,
+            copies_kms_key,
+            is_worker,
+            dry_run,
+        })
     }
 }
 
@@ -88,6 +102,7 @@ mod tests {
             copies: None,
             event_bus: None,
             copies_kms_key: None,
+            watched_tables: Vec::new(),
             is_worker: false,
             dry_run: false,
         };

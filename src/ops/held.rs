@@ -164,7 +164,10 @@ impl Subject {
             (
                 _,
                 Content::FollowUp(
-                    FollowUp::Wait { .. } | FollowUp::Completion(_) | FollowUp::SchemaChange(_),
+                    FollowUp::Wait { .. }
+                    | FollowUp::Audit(_)
+                    | FollowUp::Completion(_)
+                    | FollowUp::SchemaChange(_),
                 ),
             ) => (None, None, Vec::new()),
             (_, Content::Unreadable { finding, .. }) => (None, Some(finding), Vec::new()),

@@ -17,7 +17,7 @@ use super::{
     scheduler::Wait,
     slices::slices,
     tasks::{
-        announce, cascade,
+        announce, audit, cascade,
         copies::{cleanup, switch},
         open_table, removal,
     },
@@ -156,12 +156,15 @@ pub(super) async fn run_inline_tasks(cx: &Context) -> Result<Vec<Finding>> {
             FollowUp::Cascade(pass) => cascade::run(cx, pass).await?,
             FollowUp::Drop { table, partition } => removal::drop_partition(cx, &table, &partition).await?,
             // A person has sent the worker's dead letter to the event function.
-            task @ (FollowUp::Switch(_) | FollowUp::Cleanup(_)) if !cx.reads_whole_files() => {
+            task @ (FollowUp::Switch(_) | FollowUp::Cleanup(_) | FollowUp::Audit(_))
+                if !cx.reads_whole_files() =>
+            {
                 cx.scheduler.send_task_to_worker(task, Duration::ZERO).await?
             }
             FollowUp::SchemaChange(change) => announce::schema_change(cx, change).await?,
             // Never scheduled inline: it calls the driver, so `messages` runs it.
             FollowUp::Completion(_) => {}
+            FollowUp::Audit(step) => audit::run(cx, step).boxed().await?,
             FollowUp::Switch(task) => switch::run(cx, task).boxed().await?,
             FollowUp::Cleanup(task) => cleanup::run(cx, task).boxed().await?,
             FollowUp::Recheck { objects } | FollowUp::LookAgain { objects } => {
