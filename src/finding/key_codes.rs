@@ -19,7 +19,7 @@ super::code::codes! {
     BAD_PARTITION_VALUE = "bad-partition-value", Hold,
         "A folder's value is empty, is too long, holds a control character or is not of its key's type.",
         "Move the file to a folder with a valid value. For no value, write `__HIVE_DEFAULT_PARTITION__`.";
-    REPEATED_SNAPSHOTS = "repeated-snapshots", Hold,
+    REPEATED_SNAPSHOTS = "repeated-snapshots", Note,
         "Each delivery is another full copy of the data, so a query would count its rows several times.",
         "Filter each query to one copy.";
     BAD_MANIFEST = "bad-manifest", Hold,

@@ -28,7 +28,6 @@ NEW = [{"id": 3, "name": "Zoë", "city": "Bern"}, {"id": 4, "name": "Di", "city"
 CSV, JSON, PARQUET = delimited(NEW), json_lines(NEW), parquet(NEW)
 OLD_CSV, OLD_JSON, OLD_PARQUET = ({"t/p=1/a": write(OLD)} for write in (delimited, json_lines, parquet))
 LOG = b'192.0.2.7 - ann [09/Jan/2026:10:00:00 +0000] "GET /a HTTP/1.1" 200 5\n'
-REFRESH = "cur/t/data/BILLING_PERIOD=2024-09/2024-09-05T10:00:00.000Z-0f8fad5b-d9cb-469f-a165-70867728950e"
 
 
 @dataclass
@@ -333,8 +332,6 @@ CASES = [
         Fix("Write each key once", [move("t/p=1/q=2/b")]),
         Fix("with `layout`", [configure('layout = "{table}/p={outer}/p={inner}"')], having(NEW, outer="1", inner="2")),
     ]),
-    Case("repeated-snapshots", {}, PARQUET, key=f"{REFRESH}/t-00001.snappy.parquet",
-         fixes=[Fix("accept this finding", [accept("repeated-snapshots")], NEW)]),
     Case("unreachable-key", OLD_CSV, CSV, key="t//p=2/b", fixes=[Fix("without that folder", [move("t/p=2/b")])]),
     Case("table-overlap", {"t/inner/a": delimited(OLD)}, CSV, key="t/b", fixes=[
         Fix("a folder of its own", [move("t/own/b")], NEW, table="own"),
@@ -353,7 +350,9 @@ CASES = [
 # fmt: on
 
 # These have a test of their own below, since they give no rows or need more than files.
-OTHER_CODES = {"catalog-refused", "hudi-table", "no-row-tag", "unreadable-message"}
+OTHER_CODES = {"bad-manifest", "catalog-refused", "hudi-table", "no-row-tag", "unreadable-message"}
+# It takes a day, so tests/suite/copies/completion.rs follows its fix with a clock of its own.
+SLOW_CODES = {"incomplete"}
 
 
 def test_every_hold_has_a_case():
@@ -362,7 +361,7 @@ def test_every_hold_has_a_case():
     codes = set(re.findall(r"^\| `([a-z0-9-]+)`", holds, re.MULTILINE))
     sources = "".join((ROOT / f"src/finding/{name}_codes.rs").read_text() for name in ("copy", "switch"))
     of_copies = set(re.findall(r'= "(.+?)", Hold', sources))
-    assert codes - of_copies == {case.code for case in CASES} | OTHER_CODES
+    assert codes - of_copies - SLOW_CODES == {case.code for case in CASES} | OTHER_CODES
 
 
 @pytest.mark.parametrize(
@@ -385,6 +384,15 @@ def test_fix(lake, case, fix):
 
     expected = fix.rows or case.rows
     assert lake.rows(fix.table, select=", ".join(f'"{name}"' for name in expected[0])) == in_order(expected)
+
+
+def test_bad_manifest(lake):
+    key, names = "t/dt=1/symlink.txt", f"s3://{lake.bucket}/_files/a.parquet\n".encode()
+    finding = lake.hold(key, names)
+    assert (finding["code"], "the files that it names" in finding["fix"]) == ("bad-manifest", True)
+    lake.put({"_files/a.parquet": PARQUET})
+    lake.register({key: names})
+    lake.assert_rows(NEW, select="id, name, city")
 
 
 def test_catalog_refused(lake):
