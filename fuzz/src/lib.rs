@@ -1,6 +1,8 @@
 //! The modules that do no I/O, included by path so that the AWS SDK need not be built with instrumentation.
 #![allow(dead_code, unused_imports, reason = "some of it is used only by the modules that are left out")]
 
+#[path = "../../src/bus/event.rs"]
+pub mod bus;
 #[path = "../../src/config/mod.rs"]
 pub mod config;
 #[path = "../../src/convert/mod.rs"]

@@ -1,12 +1,13 @@
 //! The events that tell other systems what a query can now see, and the bus that carries them.
 
+mod event;
 mod event_bridge;
 mod memory;
 
 use async_trait::async_trait;
+pub use event::Event;
 pub use event_bridge::EventBridge;
 pub use memory::Memory;
-use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 
@@ -18,13 +19,4 @@ pub const SOURCE: &str = "partition-registrar";
 pub trait EventBus: Send + Sync {
     /// One result for each event, in order.
     async fn put(&self, events: &[Event]) -> Vec<Result<()>>;
-}
-
-/// One event, as docs/completion.md describes it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Event {
-    /// Such as `Partition Ready`.
-    pub detail_type: String,
-    /// A JSON object.
-    pub detail: serde_json::Value,
 }
