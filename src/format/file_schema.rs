@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Statistics, StoredAs, Values};
-use crate::{finding::Finding, model::Format, schema::Type};
+use super::{FileField, Statistics, StoredAs};
+use crate::{finding::Finding, model::Format};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileSchema {
@@ -131,32 +131,4 @@ pub enum Compression {
     Snappy,
     Lz4,
     Deflate,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct FileField {
-    /// Exactly as the file spells it: possibly empty, repeated, or different from another only in case.
-    pub name: String,
-    pub ty: FileType,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum FileType {
-    /// A scalar type that the format or the pattern states.
-    Declared(Type),
-    /// Parquet's unsigned 32 and 64 bits. `overflows` when statistics show a value that reads as negative.
-    Unsigned {
-        bits: u8,
-        overflows: bool,
-    },
-    /// The null type of Parquet or Avro.
-    Null,
-    /// Scalars seen in text, or a mix of scalars and containers. May have seen nothing.
-    Text(Values),
-    Array(Box<FileType>),
-    Map(Box<FileType>, Box<FileType>),
-    /// In the order first seen. Empty for a JSON object that never had a key.
-    Struct(Vec<FileField>),
-    /// No Hive type reads it; says what it is.
-    Unsupported(String),
 }

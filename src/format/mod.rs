@@ -35,9 +35,7 @@ mod xml;
 
 pub use codec::{is_extension as is_codec_extension, named_by as codec_named_by};
 pub use driver::read;
-pub use file_schema::{
-    Classified, Compression, CsvFormat, FileField, FileFormat, FileSchema, FileType, Framing, LinePattern,
-};
+pub use file_schema::{Classified, Compression, CsvFormat, FileFormat, FileSchema, Framing, LinePattern};
 pub use json::is_data_key;
 pub use list::{all, storage_formats};
 pub use ranges::first_ranges;
@@ -47,5 +45,5 @@ pub use sample::{ByteRange, MAX_RECORD_BYTES, SAMPLE_BYTES, Sample};
 pub use scalar::Kind;
 pub use statistics::{Spread, Statistics};
 pub use stored_as::{StorageFormat, StoredAs};
-pub use values::{Containers, Example, Values};
+pub use values::{Containers, Example, FileField, FileType, Values};
 pub use whole::{Scanned, TextFile, check_text, scan_text};

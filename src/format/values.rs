@@ -1,12 +1,38 @@
-//! What the values of one text column looked like.
+//! A file's fields with their types. The type of a text field is what its values looked like.
 
-use super::{
-    FileType,
-    scalar::{self, Kind, Scalar},
-};
+use super::scalar::{self, Kind, Scalar};
+use crate::schema::Type;
 
 /// Longest start of a value that an example keeps: more than a finding quotes, so that it shows the cut.
 const EXAMPLE_BYTES: usize = 176;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileField {
+    /// Exactly as the file spells it: possibly empty, repeated, or different from another only in case.
+    pub name: String,
+    pub ty: FileType,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileType {
+    /// A scalar type that the format or the pattern states.
+    Declared(Type),
+    /// Parquet's unsigned 32 and 64 bits. `overflows` when statistics show a value that reads as negative.
+    Unsigned {
+        bits: u8,
+        overflows: bool,
+    },
+    /// The null type of Parquet or Avro.
+    Null,
+    /// Scalars seen in text, or a mix of scalars and containers. May have seen nothing.
+    Text(Values),
+    Array(Box<FileType>),
+    Map(Box<FileType>, Box<FileType>),
+    /// In the order first seen. Empty for a JSON object that never had a key.
+    Struct(Vec<FileField>),
+    /// No Hive type reads it; says what it is.
+    Unsupported(String),
+}
 
 /// The first value of a kind.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,6 @@ use foldhash::HashSet;
 use super::{
     cascade_log::CascadeLog,
     deadline::Deadline,
-    naming::Turns,
     race::lock,
     sampler::{Sampler, WholeCheck},
     scheduler::Scheduler,
@@ -15,6 +14,7 @@ use super::{
     table_cache::TableCache,
     table_index::TableIndexes,
     table_locks::{LastRefusal, TableLocks},
+    turns::Turns,
     writer::CatalogWriter,
 };
 use crate::{

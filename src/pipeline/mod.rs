@@ -19,6 +19,7 @@ mod table_cache;
 mod table_files;
 mod table_index;
 mod table_locks;
+mod turns;
 mod writer;
 
 // The stages that read.

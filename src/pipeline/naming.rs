@@ -4,17 +4,15 @@
 //! over a name only when the catalog has shown that another location has it. So two processes that race for one
 //! folder ask for the same name, CreateTable refuses one of them, and the folder gets one table.
 
-use std::sync::{Arc, Mutex};
-
-use tokio::sync::OwnedMutexGuard;
+use std::sync::Mutex;
 
 use super::{
     context::Context,
     loose_files,
-    object::RoutedObject,
     race::lock,
     table_index::TableIndex,
     tasks::copies::target::{Definition, refusal, write_definition},
+    turns::{Running, lies_above},
 };
 use crate::{
     copies::{self, Generation},
@@ -106,59 +104,6 @@ impl Drop for Creating<'_> {
         if let Some(position) = creating.iter().position(|other| *other == self.identity) {
             creating.swap_remove(position);
         }
-    }
-}
-
-/// The groups that an invocation is working on. Where `dev/orders/` and `prod/orders/` both need a table, the
-/// second waits for the first, so that key order decides which is called `orders`, and not timing.
-///
-/// Groups start in the order of their roots and wait only for earlier ones, so they cannot deadlock.
-#[derive(Default)]
-pub(super) struct Turns(Mutex<Vec<Running>>);
-
-#[derive(Clone)]
-struct Running {
-    first: Arc<RoutedObject>,
-    /// Locked until the group ends.
-    end: Arc<tokio::sync::Mutex<()>>,
-}
-
-/// Ends when it is dropped.
-pub(super) struct Turn {
-    _running: OwnedMutexGuard<()>,
-}
-
-impl Turns {
-    /// For the group whose first object this is.
-    pub async fn begin(&self, first: &Arc<RoutedObject>) -> Turn {
-        let end = Arc::new(tokio::sync::Mutex::new(()));
-        let turn = Turn { _running: end.clone().lock_owned().await };
-        let mut running = lock(&self.0);
-        running.retain(Running::is_unfinished);
-        running.push(Running { first: first.clone(), end });
-        turn
-    }
-
-    /// The earlier groups whose table could take one of this route's names, or lie above it.
-    fn rivals(&self, route: &Route) -> Vec<Running> {
-        let names = Vec::from_iter(route.likely_names());
-        let is_rival = |running: &&Running| {
-            let other = &running.first.route;
-            other.identity() < route.identity()
-                && other.source.database == route.source.database
-                && (lies_above(other, route) || other.likely_names().any(|name| names.contains(&name)))
-        };
-        lock(&self.0).iter().filter(is_rival).cloned().collect()
-    }
-}
-
-fn lies_above(outer: &Route, inner: &Route) -> bool {
-    outer.member.is_none() && inner.root.below(&outer.root).is_some()
-}
-
-impl Running {
-    fn is_unfinished(&self) -> bool {
-        self.end.try_lock().is_err()
     }
 }
 

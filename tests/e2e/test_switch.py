@@ -38,7 +38,7 @@ def test_a_bad_file_stops_breaking_queries_and_going_back_needs_it_gone(lake):
     lake.keep_copies()
     lake.cli("switch", "t", "copies")
     lake.assert_rows(ROWS)
-    lake.cli("switch", "t", "originals", expect=2)
+    lake.cli("switch", "t", "originals", expect=1)
     lake.assert_rows(ROWS)
 
     lake.land({"t/p=1/b.csv": b"id,amount\n3,30\n"})
@@ -61,7 +61,7 @@ def test_what_an_insert_writes_among_the_copies_is_never_deleted(lake):
     lake.land({"t/p=2/c.csv": b"id,amount\n4,2.75\n"})
     [message] = map(json.loads, take_messages(lake.held_queue))
     assert message["finding"]["code"] == "foreign-file" and inserted in message["finding"]["message"]
-    lake.cli("switch", "t", "originals", "--force", expect=2)
+    lake.cli("switch", "t", "originals", "--force", expect=1)
     lake.cli("audit", f"s3://{lake.bucket}/", "--repair", expect=1)
     lake.assert_rows(with_insert)
     assert inserted in copies(lake)

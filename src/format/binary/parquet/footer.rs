@@ -2,13 +2,13 @@
 //! that must be fetched grow with the number of row groups.
 
 use parquet::{
-    basic::{CompressionCodec, Encoding},
+    basic::{CompressionCodec, ConvertedType, Encoding},
     errors::ParquetError,
     file::metadata::{ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader},
-    schema::types::SchemaDescPtr,
+    schema::types::{SchemaDescPtr, Type},
 };
 
-use super::{guard, spread, types::unsigned_bits};
+use super::{guard, spread};
 use crate::format::{Spread, Statistics, binary::error::DecodeError};
 
 /// In Thrift: the header of the field that holds the schema.
@@ -118,5 +118,14 @@ impl<'a> Footer<'a> {
 impl From<ParquetError> for DecodeError {
     fn from(error: ParquetError) -> Self {
         Self::refused(error.to_string().trim_start_matches("Parquet error: "))
+    }
+}
+
+/// The width of an unsigned column whose large values would read as negative.
+pub fn unsigned_bits(leaf: &Type) -> Option<u8> {
+    match leaf.get_basic_info().converted_type() {
+        ConvertedType::UINT_32 => Some(32),
+        ConvertedType::UINT_64 => Some(64),
+        _ => None,
     }
 }

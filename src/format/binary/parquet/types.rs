@@ -8,7 +8,7 @@ use parquet::{
     schema::types::Type as Node,
 };
 
-use super::footer::Storage;
+use super::footer::{Storage, unsigned_bits};
 use crate::{
     finding::Code,
     format::{
@@ -27,15 +27,6 @@ pub fn columns(
     builder: &mut SchemaBuilder,
 ) -> Result<Vec<FileField>, DecodeError> {
     Walk { storage, leaves_seen: 0 }.fields(root, 0, builder)
-}
-
-/// The width of an unsigned column whose large values would read as negative.
-pub fn unsigned_bits(leaf: &Node) -> Option<u8> {
-    match leaf.get_basic_info().converted_type() {
-        ConvertedType::UINT_32 => Some(32),
-        ConvertedType::UINT_64 => Some(64),
-        _ => None,
-    }
 }
 
 /// Visits the schema depth first, which is the order of the columns in a row group.
