@@ -14,6 +14,7 @@ use super::{
     template::Template,
 };
 use crate::{
+    finding::Code,
     model::S3Path,
     schema::{Type, names::MAX_NAME_BYTES},
 };
@@ -198,7 +199,7 @@ fn accept(value: &Value) -> Result<Accept, String> {
     for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
         match item.as_str().ok_or("use a list of finding codes, or \"*\"")? {
             "*" => accept.all = true,
-            code => accept.codes.push(code.parse()?),
+            code => accept.codes.push(code.parse::<Code>().map_err(|error| error.to_string())?),
         }
     }
     Ok(accept)

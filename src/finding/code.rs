@@ -99,20 +99,23 @@ fn hold_names() -> String {
     Code::all().filter(|code| code.0.level == Level::Hold).map(Code::name).collect::<Vec<_>>().join(", ")
 }
 
-impl FromStr for Code {
-    type Err = String;
+/// A name that is not a finding code.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not a finding code; those that hold a file are {holds}", holds = hold_names())]
+pub struct ParseCodeError(String);
 
-    fn from_str(name: &str) -> Result<Self, String> {
-        Self::all().find(|code| code.name() == name).ok_or_else(|| {
-            format!("{name:?} is not a finding code; those that hold a file are {}", hold_names())
-        })
+impl FromStr for Code {
+    type Err = ParseCodeError;
+
+    fn from_str(name: &str) -> Result<Self, ParseCodeError> {
+        Self::all().find(|code| code.name() == name).ok_or_else(|| ParseCodeError(name.to_owned()))
     }
 }
 
 impl TryFrom<String> for Code {
-    type Error = String;
+    type Error = ParseCodeError;
 
-    fn try_from(name: String) -> Result<Self, String> {
+    fn try_from(name: String) -> Result<Self, ParseCodeError> {
         name.parse()
     }
 }

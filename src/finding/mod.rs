@@ -10,7 +10,7 @@ mod text_codes;
 
 use std::{borrow::Cow, fmt};
 
-pub use code::{Code, Level, Meaning};
+pub use code::{Code, Level, Meaning, ParseCodeError};
 use serde::{Deserialize, Serialize};
 
 /// Longest stretch of a user's data that a finding repeats, in characters.

@@ -62,7 +62,7 @@ impl FromStr for Cause {
         if name == Self::DeadLetter.to_string() {
             Ok(Self::DeadLetter)
         } else {
-            name.parse().map(Self::Finding)
+            name.parse().map(Self::Finding).map_err(|error| error.to_string())
         }
     }
 }

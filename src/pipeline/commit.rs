@@ -159,7 +159,7 @@ async fn recheck_later(
     is_written: impl Fn(&PartitionValues) -> bool,
 ) -> Result<()> {
     let causes = files.iter().zip(decisions).filter(|(placed, decision)| {
-        matches!(decision, Decision::Registered { shapes_partition: true, .. })
+        matches!(decision, Decision::Registered { changes_partition: true, .. })
             && is_written(&placed.partition_ref.values)
     });
     schedule_recheck(cx, causes.map(|(placed, _)| placed).collect()).await

@@ -24,7 +24,7 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Inspection {
     /// Absent for a file that is empty or cannot be read.
-    pub shape: Option<FileSchema>,
+    pub schema: Option<FileSchema>,
     /// The file's columns as a new table would declare them.
     pub columns: Vec<Column>,
     /// Why the file would be held, or the notes that it would be registered with.
@@ -110,7 +110,7 @@ fn plan_alone(path: &S3Path, schema: FileSchema, source: &Source, table: Option<
         _ => plan::columns_for(&schema, source),
     };
     Inspection {
-        shape: Some(schema),
+        schema: Some(schema),
         columns,
         findings,
         needs_copy,

@@ -314,7 +314,7 @@ fn conclude(
             (Err(Stopped::Refused(finding)), _) => return Step::Decided(object.held(vec![finding.clone()])),
             (Err(Stopped::Failed(error)), decision) => {
                 // When Glue refuses a change to the table, the files that did not ask for it may do without it.
-                let asked_for_it = matches!(decision, Decision::Registered { shapes_table: true, .. });
+                let asked_for_it = matches!(decision, Decision::Registered { changes_table: true, .. });
                 if error.is_lost_race() || (error.kind == ErrorKind::Invalid && !asked_for_it) {
                     return Step::Again(file, Again::Conflict);
                 }

@@ -128,8 +128,8 @@ pub enum Decision {
     /// True once the plan is written. The flags say which of its writes this file depends on.
     Registered {
         notes: Vec<Finding>,
-        shapes_table: bool,
-        shapes_partition: bool,
+        changes_table: bool,
+        changes_partition: bool,
     },
     Held(Vec<Finding>),
     /// Has nothing to query, and no table to join.

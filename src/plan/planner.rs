@@ -173,8 +173,8 @@ impl<'a> Planner<'a> {
             Choice::Refused(finding) => return Decision::Held(vec![finding]),
         };
 
-        let shapes_partition = changed.is_some();
-        let mut shapes_table = evolved.is_some();
+        let changes_partition = changed.is_some();
+        let mut changes_table = evolved.is_some();
         if let Some(mut evolved) = evolved {
             evolved
                 .state
@@ -187,9 +187,9 @@ impl<'a> Planner<'a> {
         if let (Some(update), Some(partition)) = (&mut self.update, &changed) {
             if partition.values.is_empty() {
                 update.set_serde(update.serde_of(partition));
-                shapes_table = true;
+                changes_table = true;
             } else if rules.may_append() {
-                shapes_table |= update.mark_quoted_partition(partition);
+                changes_table |= update.mark_quoted_partition(partition);
             }
         }
         if let Some(planned) = self.planned_partition(file.partition_ref) {
@@ -199,7 +199,7 @@ impl<'a> Planner<'a> {
                 planned.changed = true;
             }
         }
-        Decision::Registered { notes: findings, shapes_table, shapes_partition }
+        Decision::Registered { notes: findings, changes_table, changes_partition }
     }
 
     /// The other files of a partition; `None` if it is registered and they have not been sampled.
@@ -236,7 +236,7 @@ impl<'a> Planner<'a> {
 
     fn register_unchecked(&mut self, file: &File<'a>, note: Finding) -> Decision {
         self.planned_partition(file.partition_ref);
-        Decision::Registered { notes: vec![note], shapes_table: false, shapes_partition: false }
+        Decision::Registered { notes: vec![note], changes_table: false, changes_partition: false }
     }
 
     fn choose_descriptor(

@@ -139,7 +139,7 @@ fn read_whole(path: &Path, settings: &Settings, rows: usize) -> Result<Inspected
 
 /// The file as engines would read it in place.
 fn describe(file: String, inspection: &Inspection, settings: &Settings) -> Inspected {
-    let (schema, findings) = (inspection.shape.as_ref(), &inspection.findings);
+    let (schema, findings) = (inspection.schema.as_ref(), &inspection.findings);
     Inspected {
         file,
         format: schema.map(|schema| schema.file_format.format()),

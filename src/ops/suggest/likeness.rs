@@ -36,7 +36,7 @@ impl Content {
     pub fn of(path: &S3Path, inspection: Inspection) -> Self {
         let holds: Vec<_> = inspection.findings.into_iter().filter(Finding::holds).collect();
         let codes: Vec<_> = holds.iter().map(|finding| finding.code).collect();
-        match (inspection.shape, holds.first()) {
+        match (inspection.schema, holds.first()) {
             // Any note is a file of one column, so only its name can vouch for it.
             (Some(_), _) if codes.contains(&Code::SINGLE_COLUMN) && named(path) != Named::Data => {
                 Self::Stray("No delimiter divides the lines into columns.".to_owned())

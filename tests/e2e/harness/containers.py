@@ -20,6 +20,10 @@ def pack_root(archive: Path) -> None:
     linked = run("ldd", *programs.values(), SAM_BUILD / "Registrar/bootstrap")
     libraries = {path: path for path in re.findall(r"(/\S+) \(0x", linked)}
     with tarfile.open(archive, "w", dereference=True) as tar:
+        # Lambda has one, and the worker writes each copy there first.
+        tmp = tarfile.TarInfo("/tmp")
+        tmp.type, tmp.mode = tarfile.DIRTYPE, 0o1777
+        tar.addfile(tmp)
         for inside, source in (programs | libraries).items():
             tar.add(source, str(Path(inside).parent.resolve() / Path(inside).name) if ".." in inside else inside)
 
