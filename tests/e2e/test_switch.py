@@ -61,7 +61,7 @@ def test_what_an_insert_writes_among_the_copies_is_never_deleted(lake):
     lake.land({"t/p=2/c.csv": b"id,amount\n4,2.75\n"})
     [message] = map(json.loads, take_messages(lake.held_queue))
     assert message["finding"]["code"] == "foreign-file" and inserted in message["finding"]["message"]
-    lake.cli("switch", "t", "originals", "--force", expect=1)
+    lake.cli("switch", "t", "originals", "--force", expect=2)
     lake.cli("audit", f"s3://{lake.bucket}/", "--repair", expect=1)
     lake.assert_rows(with_insert)
     assert inserted in copies(lake)

@@ -58,6 +58,7 @@ def write_catalogs(folder: Path, aws: str) -> None:
             "hive.metastore": "glue",
             "hive.recursive-directories": "true",
             "hive.non-managed-table-writes-enabled": "true",
+            "hive.collect-column-statistics-on-write": "false",
             "hive.table-statistics-enabled": "false",
         },
         "iceberg": {"iceberg.catalog.type": "glue"},
