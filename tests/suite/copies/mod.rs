@@ -6,5 +6,6 @@ mod deployment;
 mod history;
 mod loose_files;
 mod shared_folders;
+mod slow_worker;
 mod switching;
 mod whole_files;
