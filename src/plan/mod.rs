@@ -12,6 +12,7 @@ mod digest;
 mod dms;
 mod doubts;
 mod edit;
+mod field_path;
 mod key_clash;
 mod maintenance;
 mod merge;

@@ -69,7 +69,7 @@ fn keys_are_data(walk: &Walk, key: &str) -> Finding {
     let message =
         format!("Keys such as {} look like values, and each new one adds a field to the table.", quoted(key));
     let finding = Finding::new(Code::KEYS_ARE_DATA, message);
-    if walk.path.is_empty() {
+    if walk.field.path.is_empty() {
         return finding;
     }
     finding.with_fix(format!(
@@ -97,7 +97,7 @@ pub(super) fn append_field(walk: &mut Walk, name: String, file: &FileField, may_
         return false;
     }
     let Some(field) = infer_field(walk, name, file) else { return false };
-    walk.result.edits.push(Edit::Append(walk.address.clone(), field));
+    walk.result.edits.push(Edit::Append(walk.field.address.clone(), field));
     true
 }
 
@@ -123,7 +123,7 @@ fn new_name(walk: &mut Walk, field: &FileField, key: Cow<str>, repeated: bool) -
         // Without a mapping, a renamed field would read NULL.
         None => Some(key.into_owned()),
     };
-    let name = name.filter(|name| is_declarable(name, walk.address.is_empty()));
+    let name = name.filter(|name| is_declarable(name, walk.field.address.is_empty()));
     if name.is_none() {
         let cause = if repeated { "differs from another name only in case" } else { "cannot be declared" };
         let message = format!("The name {} {cause}, so it is left out.", quoted(&field.name));

@@ -38,7 +38,7 @@ fn infer_type(walk: &mut Walk, file: &FileType) -> Option<Type> {
         }
     }
     let outline = outline(walk, file);
-    let waiting = walk.definition.state.waiting_at(&walk.path);
+    let waiting = walk.definition.state.waiting_at(&walk.field.path);
     // If an earlier file holds `{}` here and this one `[1]`, only a string reads both.
     let clashes = walk.cells.nested_as_text
         && match (waiting, outline) {
@@ -86,7 +86,7 @@ fn infer_type(walk: &mut Walk, file: &FileType) -> Option<Type> {
 
 fn is_map(walk: &Walk, file: &FileType) -> bool {
     match file {
-        FileType::Struct(_) => walk.definition.evidence.map_paths.binary_search(&walk.path).is_ok(),
+        FileType::Struct(_) => walk.definition.evidence.map_paths.binary_search(&walk.field.path).is_ok(),
         _ => matches!(file, FileType::Map(..)),
     }
 }
@@ -134,7 +134,7 @@ fn infer_text(walk: &mut Walk, values: &Values) -> Option<Type> {
         .infer(values, walk.definition.rules.source.infer_dates)
         .or(by_position.then_some(Type::String))?;
     if ty == Type::BigInt && Cells::has_big_integers(values) {
-        walk.remember(Observation::BigIntegers(walk.path.clone()));
+        walk.remember(Observation::BigIntegers(walk.field.path.clone()));
     }
     let only = |kinds: &[Kind]| {
         let others = [Kind::Blank, Kind::Integer, Kind::Fraction];
@@ -151,7 +151,7 @@ fn infer_text(walk: &mut Walk, values: &Values) -> Option<Type> {
     if let Some(date) = only(&[Kind::Date, Kind::Timestamp, Kind::IsoTimestamp]) {
         note_dates(walk, values, date);
     } else if let Some(number) = only(&[Kind::FormattedNumber]) {
-        let (column, example) = (quoted(&walk.path), quoted(&number.value));
+        let (column, example) = (quoted(&walk.field.path), quoted(&number.value));
         let message = format!("{column} holds formatted numbers such as {example} and is declared string.");
         walk.report(Finding::new(Code::FORMATTED_NUMBER, message).at_line(number.line));
     } else if walk.definition.rules.source.infer_dates
@@ -171,8 +171,11 @@ fn note_dates(walk: &mut Walk, values: &Values, date: &Example) {
     {
         return;
     }
-    let message =
-        format!("{} holds dates such as {} and is declared string.", quoted(&walk.path), quoted(&date.value));
+    let message = format!(
+        "{} holds dates such as {} and is declared string.",
+        quoted(&walk.field.path),
+        quoted(&date.value)
+    );
     let note = Finding::new(Code::DATE_AS_TEXT, message).at_line(date.line);
     let conversion = match date.kind {
         _ if could_be_typed => return walk.report(note),
@@ -187,7 +190,8 @@ fn note_dates(walk: &mut Walk, values: &Values, date: &Example) {
 }
 
 fn leave_out(walk: &mut Walk, what: &str) -> Option<Type> {
-    let message = format!("{} is {what}, which has no Hive type, so it is left out.", quoted(&walk.path));
+    let message =
+        format!("{} is {what}, which has no Hive type, so it is left out.", quoted(&walk.field.path));
     walk.report(Finding::new(Code::COLUMN_LEFT_OUT, message));
     None
 }
@@ -207,13 +211,13 @@ fn outline(walk: &Walk, file: &FileType) -> Option<Outline> {
 /// Leaves a field out until a file gives it a value, and so a type.
 fn await_value(walk: &mut Walk, file: &FileType, to_remember: Option<Outline>) {
     if let Some(outline) = to_remember {
-        walk.remember(Observation::Waiting(walk.path.clone(), outline));
+        walk.remember(Observation::Waiting(walk.field.path.clone(), outline));
     }
     let message =
-        format!("{} has no value in this file, and is added once a file has one.", quoted(&walk.path));
+        format!("{} has no value in this file, and is added once a file has one.", quoted(&walk.field.path));
     let note = Finding::new(Code::NO_VALUE_YET, message);
     if outline(walk, file) == Some(Outline::Null) {
-        walk.result.null_typed.insert(walk.path.clone());
+        walk.result.null_typed.insert(walk.field.path.clone());
         walk.report(note.with_fix(Code::NULL_TYPED_COLUMN.meaning().fix));
     } else if matches!(file, FileType::Text(_) | FileType::Null) || *file == FileType::Struct(Vec::new()) {
         walk.report(note);
@@ -222,23 +226,23 @@ fn await_value(walk: &mut Walk, file: &FileType, to_remember: Option<Outline>) {
 
 /// Naming a waiting column in `types` is a person's word that its null-typed files have been written again.
 fn stop_waiting_within(walk: &mut Walk) {
-    if walk.definition.state.waits_within(&walk.path) {
-        walk.remember(Observation::TypedWithin(walk.path.clone()));
+    if walk.definition.state.waits_within(&walk.field.path) {
+        walk.remember(Observation::TypedWithin(walk.field.path.clone()));
     }
 }
 
 /// Gives a waiting field its type, unless earlier null-typed Parquet files could not be read under it.
 fn stop_waiting(walk: &mut Walk, ty: &Type, waiting: Option<Outline>) {
-    walk.remember(Observation::Typed(walk.path.clone()));
+    walk.remember(Observation::Typed(walk.field.path.clone()));
     if waiting != Some(Outline::Null) || reads_null(ty) || null_needs_int(ty) {
         return;
     }
     let example =
-        walk.definition.state.null_typed_example(&walk.path).map(|file| format!(", such as {file:?},"));
+        walk.definition.state.null_typed_example(&walk.field.path).map(|file| format!(", such as {file:?},"));
     let message = format!(
         "Earlier files{} store {} with the null type, so adding it as {ty} would make queries fail on them.",
         example.unwrap_or_default(),
-        quoted(&walk.path)
+        quoted(&walk.field.path)
     );
     let fix = format!(
         "Write those files again with an explicit schema, then pin `types = {{ {:?} = \"{ty}\" }}` or run \

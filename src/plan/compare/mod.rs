@@ -18,7 +18,7 @@ pub(super) use self::{
     by_position::{is_operation, positional_names},
 };
 use super::{
-    edit::{Address, Edit, Observation},
+    edit::{Edit, Observation},
     rules::{Owner, Rules},
     state::InferenceState,
 };
@@ -27,6 +27,7 @@ use crate::{
     format::{Containers, FileFormat, FileSchema, FileType},
     hive::{Cells, JsonLibrary, SerDe, lacks_names},
     model::Column,
+    plan::field_path::FieldPath,
     schema::{Field, Type, names},
 };
 
@@ -97,9 +98,7 @@ struct Walk<'a> {
     /// False only for a Parquet file that is known to be empty.
     has_rows: bool,
     json: Option<json_names::JsonNames<'a>>,
-    /// As people write it: `order.lines[].price`.
-    path: String,
-    address: Address,
+    field: FieldPath,
     result: Comparison,
 }
 
@@ -110,8 +109,7 @@ pub fn compare(definition: Definition, schema: &FileSchema) -> Comparison {
         cells,
         has_rows: schema.statistics.as_ref().is_none_or(|statistics| statistics.has_rows),
         json: None,
-        path: String::new(),
-        address: Vec::new(),
+        field: FieldPath::default(),
         result: Comparison::default(),
     };
     match (definition.serde, &schema.file_format) {
@@ -147,23 +145,17 @@ pub fn compare(definition: Definition, schema: &FileSchema) -> Comparison {
 impl Walk<'_> {
     /// Runs `visit` one step further down the path.
     fn within<T>(&mut self, name: &str, position: usize, visit: impl FnOnce(&mut Self) -> T) -> T {
-        let length = self.path.len();
-        if length > 0 && name != "[]" {
-            self.path.push('.');
-        }
-        self.path.push_str(name);
-        self.address.push(position);
+        self.field.push(name, position);
         let result = visit(self);
-        self.address.pop();
-        self.path.truncate(length);
+        self.field.pop();
         result
     }
 
     fn report(&mut self, mut finding: Finding) {
         let alike = self.result.findings.iter().filter(|other| other.code == finding.code).count();
         if alike < MAX_FINDINGS_PER_CODE {
-            if !self.path.is_empty() {
-                finding = finding.in_column(&self.path);
+            if !self.field.path.is_empty() {
+                finding = finding.in_column(&self.field.path);
             }
             self.result.findings.push(finding);
         }
@@ -177,7 +169,7 @@ impl Walk<'_> {
 
     /// The path as `types` spells it.
     fn override_name(&self) -> String {
-        self.path.replace("[]", "").to_lowercase()
+        self.field.path.replace("[]", "").to_lowercase()
     }
 
     fn type_override(&self) -> Option<Type> {
@@ -201,7 +193,7 @@ impl Walk<'_> {
 
     /// Only a top-level column can clash with a key.
     fn is_partition_key(&self, name: &str) -> bool {
-        self.address.is_empty()
+        self.field.address.is_empty()
             && self.definition.partition_keys.iter().any(|key| key.name.eq_ignore_ascii_case(name))
     }
 }

@@ -107,11 +107,13 @@ fn compare_null(walk: &mut Walk, declared: &Type) {
     if !matches!(walk.definition.serde, SerDe::Parquet { .. }) || reads_null(declared) || is_never_read {
         return;
     }
-    walk.result.null_typed.insert(walk.path.clone());
+    walk.result.null_typed.insert(walk.field.path.clone());
     if walk.definition.is_partition || !null_needs_int(declared) {
         let declared = shown(declared);
-        let message =
-            format!("{} has the null type, which cannot be read as {declared} here.", quoted(&walk.path));
+        let message = format!(
+            "{} has the null type, which cannot be read as {declared} here.",
+            quoted(&walk.field.path)
+        );
         walk.report(Finding::new(Code::NULL_TYPED_COLUMN, message).contrasting(declared, "null"));
     }
 }
@@ -122,13 +124,13 @@ fn compare_text(walk: &mut Walk, declared: &Type, inferred_by_us: bool, values: 
     {
         return walk.within("[]", 0, |walk| compare_text(walk, element, inferred_by_us, values));
     }
-    let had_big_integers = walk.definition.state.has_big_integers(&walk.path);
+    let had_big_integers = walk.definition.state.has_big_integers(&walk.field.path);
     if inferred_by_us
         && declared.integer_range().is_some()
         && Cells::has_big_integers(values)
         && !had_big_integers
     {
-        walk.remember(Observation::BigIntegers(walk.path.clone()));
+        walk.remember(Observation::BigIntegers(walk.field.path.clone()));
     }
     let chosen = !inferred_by_us || walk.definition.rules.owner == Owner::Other;
     let Some(misfit) = walk.cells.misfit(values, declared, chosen) else { return };
@@ -170,7 +172,7 @@ fn compare_unsigned(walk: &mut Walk, declared: &Type, inferred_by_us: bool, bits
     if overflows && *declared == Type::BigInt {
         let message = format!(
             "{} is uint{bits} and holds a value of 2^{} or more, which reads as negative.",
-            quoted(&walk.path),
+            quoted(&walk.field.path),
             bits - 1
         );
         let fix = match bits {
@@ -183,7 +185,7 @@ fn compare_unsigned(walk: &mut Walk, declared: &Type, inferred_by_us: bool, bits
             Finding::new(Code::UNSIGNED_OVERFLOW, message).contrasting(declared, format!("uint{bits}"));
         walk.report(finding.with_fix(format!("{fix} {}", dms::unsigned_rule(bits))));
     } else if bits == 64 {
-        let message = format!("{} is uint64 and is declared {declared}.", quoted(&walk.path));
+        let message = format!("{} is uint64 and is declared {declared}.", quoted(&walk.field.path));
         let fix = format!(
             "Choose with `uint64`, or write the column as decimal(20,0) and run `registrar backfill --redefine`. {}",
             dms::unsigned_rule(bits)
@@ -196,7 +198,7 @@ fn compare_unsigned(walk: &mut Walk, declared: &Type, inferred_by_us: bool, bits
 }
 
 fn retype(walk: &mut Walk, ty: Type) {
-    walk.result.edits.push(Edit::Retype(walk.address.clone(), ty));
+    walk.result.edits.push(Edit::Retype(walk.field.address.clone(), ty));
 }
 
 fn report_conflict(
@@ -211,7 +213,8 @@ fn report_conflict(
         return retype(walk, Type::String);
     }
     let shown = shown(declared);
-    let mut message = format!("{} is {shown} in the table, and the file has {found}", quoted(&walk.path));
+    let mut message =
+        format!("{} is {shown} in the table, and the file has {found}", quoted(&walk.field.path));
     // An integer that does not fit is the largest or the smallest, not the first.
     let example = example.filter(|example| !matches!(example.kind, Kind::Integer | Kind::Nested));
     if let Some(example) = example {

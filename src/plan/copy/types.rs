@@ -10,10 +10,11 @@ use crate::{
     finding::{Code, Finding, quoted},
     format::{FileField, FileFormat, FileType},
     hive::Cells,
+    plan::field_path::FieldPath,
     plan::{
         File,
         digest::ByName,
-        edit::{Address, Edit, Observation},
+        edit::{Edit, Observation},
         key_clash,
         rules::{Owner, Rules},
         state::{Outline, UNKNOWN_TYPE},
@@ -44,8 +45,7 @@ pub fn fit(update: &TableUpdate, file: &File, scan: &Scan, fills_operation: bool
         update,
         rules: update.rules(file.source),
         format,
-        path: String::new(),
-        address: Vec::new(),
+        field: FieldPath::default(),
         fitted: Fitted { is_identical: true, ..Fitted::default() },
     };
     let mut matches: Vec<_> = match format {
@@ -87,9 +87,7 @@ struct Walk<'a> {
     update: &'a TableUpdate,
     rules: Rules<'a>,
     format: &'a FileFormat,
-    /// As people write it: `order.lines[].price`.
-    path: String,
-    address: Address,
+    field: FieldPath,
     fitted: Fitted,
 }
 
@@ -123,9 +121,10 @@ impl Walk<'_> {
                         return None;
                     };
                     if in_table {
-                        self.fitted
-                            .edits
-                            .push(Edit::Append(self.address.clone(), Field::new(&name, fit.ty.clone())));
+                        self.fitted.edits.push(Edit::Append(
+                            self.field.address.clone(),
+                            Field::new(&name, fit.ty.clone()),
+                        ));
                     }
                     if !self.has_cells() && names::needs_mapping(&name, field.name) {
                         self.fitted.mappings.push((name.clone(), field.name.to_owned()));
@@ -180,7 +179,7 @@ impl Walk<'_> {
 
     /// The type of a new column or field; `None` if the file does not give it one.
     fn infer(&mut self, found: Found) -> Option<Fit> {
-        let waiting = self.update.state.waiting_at(&self.path);
+        let waiting = self.update.state.waiting_at(&self.field.path);
         let was_nested = waiting.is_some_and(|outline| !matches!(outline, Outline::Null | Outline::Scalar));
         let fit = match found.ty {
             _ if waiting.is_some_and(|earlier| found.clashes_with(earlier)) => Some(Fit::of(Type::String)),
@@ -204,8 +203,10 @@ impl Walk<'_> {
                 Some(self.struct_fields(&[], Some(&[]), fields, false)).filter(|fit| !fit.fields.is_empty())
             }
             FileType::Unsupported(what) => {
-                let message =
-                    format!("{} is {what}, which has no Hive type, so it is left out.", quoted(&self.path));
+                let message = format!(
+                    "{} is {what}, which has no Hive type, so it is left out.",
+                    quoted(&self.field.path)
+                );
                 self.report(Finding::new(Code::COLUMN_LEFT_OUT, message));
                 return None;
             }
@@ -215,7 +216,7 @@ impl Walk<'_> {
             (None, None) => {
                 let message = format!(
                     "{} has no value in this file, and is added once a file has one.",
-                    quoted(&self.path)
+                    quoted(&self.field.path)
                 );
                 self.report(Finding::new(Code::NO_VALUE_YET, message));
             }
@@ -236,7 +237,7 @@ impl Walk<'_> {
         // No file has had a value yet, so the type was only a stand-in.
         if is_ours
             && !declared.is_nested()
-            && self.update.state.waiting_at(&self.path) == Some(Outline::Scalar)
+            && self.update.state.waiting_at(&self.field.path) == Some(Outline::Scalar)
             && found.has_values()
             && let Some(fit) = self.infer(found)
         {
@@ -328,7 +329,7 @@ impl Walk<'_> {
     /// The type that would hold the values. In text, those that it does not are rejected one by one. Parquet
     /// states one type for them all, so there a misfit holds the file: `Err` says what the file has.
     fn wider(&self, declared: &Type, found: Found, is_ours: bool) -> Result<Type, String> {
-        let had_big_integers = self.update.state.has_big_integers(&self.path);
+        let had_big_integers = self.update.state.has_big_integers(&self.field.path);
         let (is_text, to_string) = (*self.format != FileFormat::Parquet, self.rules.may_replace());
         let stated = match found.ty {
             FileType::Unsupported(what) => return Err(what.clone()),
@@ -411,26 +412,24 @@ impl Walk<'_> {
     }
 
     fn within<T>(&mut self, name: &str, position: usize, visit: impl FnOnce(&mut Self) -> T) -> T {
-        let length = self.path.len();
-        if length > 0 && name != "[]" {
-            self.path.push('.');
-        }
-        self.path.push_str(name);
-        self.address.push(position);
+        self.field.push(name, position);
         let result = visit(self);
-        self.address.pop();
-        self.path.truncate(length);
+        self.field.pop();
         result
     }
 
     fn pin(&self) -> Option<Type> {
         let pins = &self.rules.source.types;
-        if pins.is_empty() { None } else { pins.get(&self.path.replace("[]", "").to_lowercase()).cloned() }
+        if pins.is_empty() {
+            None
+        } else {
+            pins.get(&self.field.path.replace("[]", "").to_lowercase()).cloned()
+        }
     }
 
     fn retype(&mut self, ty: &Type) {
         self.fitted.rebuild = true;
-        self.fitted.edits.push(Edit::Retype(self.address.clone(), ty.clone()));
+        self.fitted.edits.push(Edit::Retype(self.field.address.clone(), ty.clone()));
     }
 
     fn remember(&mut self, observation: Observation) {
@@ -438,16 +437,16 @@ impl Walk<'_> {
     }
 
     fn wait(&mut self, outline: Outline) {
-        let earlier = self.update.state.waiting_at(&self.path);
+        let earlier = self.update.state.waiting_at(&self.field.path);
         // What says more about the type replaces what says less.
         if earlier != Some(outline) && matches!(earlier, None | Some(Outline::Null | Outline::EmptyArray)) {
-            self.remember(Observation::Waiting(self.path.clone(), outline));
+            self.remember(Observation::Waiting(self.field.path.clone(), outline));
         }
     }
 
     fn stop_waiting(&mut self) {
-        if self.update.state.waiting_at(&self.path).is_some() {
-            self.remember(Observation::Typed(self.path.clone()));
+        if self.update.state.waiting_at(&self.field.path).is_some() {
+            self.remember(Observation::Typed(self.field.path.clone()));
         }
     }
 
@@ -455,16 +454,17 @@ impl Walk<'_> {
         let in_text = matches!(found.ty, FileType::Text(values) if Cells::has_big_integers(values));
         if *ty == Type::BigInt
             && (in_text || found.has_big_integers)
-            && !self.update.state.has_big_integers(&self.path)
+            && !self.update.state.has_big_integers(&self.field.path)
         {
-            self.remember(Observation::BigIntegers(self.path.clone()));
+            self.remember(Observation::BigIntegers(self.field.path.clone()));
         }
     }
 
     fn conflict(&mut self, declared: &Type, found: &str) -> Fit {
         let shown = if declared.is_nested() { quoted(&declared.to_string()) } else { declared.to_string() };
-        let message = format!("{} is {shown} in the table, and the file has {found}.", quoted(&self.path));
-        let pin = self.path.replace("[]", "");
+        let message =
+            format!("{} is {shown} in the table, and the file has {found}.", quoted(&self.field.path));
+        let pin = self.field.path.replace("[]", "");
         let fix = match declared.is_nested() {
             true => "Write the column with the table's type, or under a new name.".to_owned(),
             false => format!("Write the column as {declared}, or pin `types = {{ {pin:?} = \"string\" }}`."),
@@ -477,10 +477,10 @@ impl Walk<'_> {
         if self.fitted.findings.iter().filter(|other| other.code == finding.code).count()
             < MAX_FINDINGS_PER_CODE
         {
-            self.fitted.findings.push(if self.path.is_empty() {
+            self.fitted.findings.push(if self.field.path.is_empty() {
                 finding
             } else {
-                finding.in_column(&self.path)
+                finding.in_column(&self.field.path)
             });
         }
     }
