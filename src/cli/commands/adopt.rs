@@ -13,7 +13,7 @@ use crate::{
     copies::{reads_copies, root_of},
     hive::open_format,
     model::Table,
-    ops::{self, summary::Summary},
+    ops,
     plan::{Owner, state::InferenceState},
 };
 
@@ -59,10 +59,7 @@ pub async fn run(args: Adopt, options: Common, screen: &mut Screen) -> Result<Ex
         _ => serde_json::json!({ "tables": ids, "changes": changes }),
     };
     screen.present(&Written::new(&context, result), |screen| {
-        let mut summary = Summary::new(0);
-        summary.add_changes(changes.iter().cloned());
-        report::changes(screen, &summary);
-        report::closing(screen, &context, &headline, summary.is_changed());
+        report::written(screen, &context, &changes, &headline)
     })?;
     Ok(Exit::Clean)
 }

@@ -1,15 +1,12 @@
 use anyhow::Result;
 
 use super::Written;
-use crate::{
-    cli::{
-        Exit,
-        args::{Common, RegisterIceberg},
-        context::{Access, Context},
-        screen::Screen,
-        view::report,
-    },
-    ops::summary::Summary,
+use crate::cli::{
+    Exit,
+    args::{Common, RegisterIceberg},
+    context::{Access, Context},
+    screen::Screen,
+    view::report,
 };
 
 pub async fn run(args: RegisterIceberg, options: Common, screen: &mut Screen) -> Result<Exit> {
@@ -24,10 +21,7 @@ pub async fn run(args: RegisterIceberg, options: Common, screen: &mut Screen) ->
     };
     let result = serde_json::json!({ "table": id, "changes": changes });
     screen.present(&Written::new(&context, result), |screen| {
-        let mut summary = Summary::new(0);
-        summary.add_changes(changes.iter().cloned());
-        report::changes(screen, &summary);
-        report::closing(screen, &context, &headline, summary.is_changed());
+        report::written(screen, &context, &changes, &headline)
     })?;
     Ok(Exit::Clean)
 }

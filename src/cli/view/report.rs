@@ -13,7 +13,16 @@ use crate::{
         cold::ColdCounts,
         summary::{FindingGroup, Summary, Verdicts},
     },
+    report::Change,
 };
+
+/// The whole report of a command that only changes definitions.
+pub fn written(screen: &mut Screen, context: &Context, written: &[Change], headline: &str) {
+    let mut summary = Summary::new(0);
+    summary.add_changes(written.iter().cloned());
+    changes(screen, &summary);
+    closing(screen, context, headline, summary.is_changed());
+}
 
 pub fn changes(screen: &mut Screen, summary: &Summary) {
     for table in summary.tables.values().filter(|table| table.is_changed()) {
