@@ -11,7 +11,10 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
 use super::state::{SwitchMark, reads_copies, root_of};
-use crate::model::{Format, Partition, S3Path, StorageDescriptor, Table, TableId};
+use crate::{
+    model::{Format, Partition, S3Path, StorageDescriptor, Table, TableId},
+    plan::state::NULL_TYPED_KEY,
+};
 
 /// A generation's number is the time that it began, in milliseconds since the epoch.
 const DIGITS: usize = 13;
@@ -135,7 +138,7 @@ pub fn repointed(table: &Table, partition: &Partition) -> Option<Partition> {
     // These describe the files that the partition no longer reads.
     parameters.retain(|key, _| {
         !key.starts_with("skip.")
-            && !["classification", "compressionType", "registrar.null_typed"].contains(&key.as_str())
+            && !["classification", "compressionType", NULL_TYPED_KEY].contains(&key.as_str())
     });
     Some(Partition { descriptor, parameters, ..partition.clone() })
 }

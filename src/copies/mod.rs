@@ -13,6 +13,7 @@ pub use policy::{
 };
 pub use stamp::Stamp;
 pub use state::{
-    SwitchMark, carry_column_hash, column_hash, finished, flipped, has_edited_columns, is_rejects_table,
-    is_switching, mark_automatic, place, reads_copies, rejects_table, revision, root_of, switched_back,
+    SwitchMark, carry_column_hash, column_hash, finished, flipped, has_copies, has_edited_columns,
+    is_rejects_table, is_switching, mark_automatic, place, reads_copies, rejects_table, revision, root_of,
+    switched_back,
 };

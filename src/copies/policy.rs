@@ -1,6 +1,6 @@
 //! Which files go to the worker, and which tables are switched to copies without a person asking.
 
-use super::state::{is_automatic, is_switching, reads_copies, root_of};
+use super::state::{has_copies, is_automatic, root_of};
 use crate::{
     config::{CheckMode, Config, ConflictRule, ReadFrom, Source},
     finding::{Code, Finding},
@@ -58,7 +58,7 @@ pub enum Work {
 impl CopyStatus {
     pub fn of(table: &Table) -> Self {
         Self {
-            has_copies: reads_copies(table) || is_switching(table),
+            has_copies: has_copies(table),
             is_ours: table.parameters.contains_key(RECORD_KEY),
             is_automatic: is_automatic(table),
             lake_formation: table.lake_formation,

@@ -72,6 +72,11 @@ pub fn is_switching(table: &Table) -> bool {
     table.parameters.contains_key(SWITCH_KEY)
 }
 
+/// Whether the table is read from copies, or is being switched to them.
+pub fn has_copies(table: &Table) -> bool {
+    reads_copies(table) || is_switching(table)
+}
+
 pub fn is_rejects_table(table: &Table) -> bool {
     table.parameters.contains_key(REJECTS_OF_KEY)
 }

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::{
     context::Context,
     folder::recheck,
+    load::confirm_unchanged,
     naming,
     object::PlacedFile,
     scheduler::Wait,
@@ -91,6 +92,8 @@ pub(super) async fn commit(
         }
         (Target::Existing { cascades_before }, None) => {
             if !plan.update.is_empty() {
+                // The table and its partitions were read at the same time, so a partition may already have columns
+                // that our copy of the table lacks. Writing the partition from that copy would set it back.
                 confirm_unchanged(cx, before).await?;
             }
             cascades_before
@@ -132,15 +135,6 @@ pub(super) async fn commit(
     // Whatever stopped the cascade, no file is held for it: their next delivery resumes it.
     cascaded.map_err(|error| Error { kind: ErrorKind::Transient, ..error })?;
     Ok(committed)
-}
-
-/// The table and its partitions were read at the same time, so a partition may already have columns that our
-/// copy of the table lacks. Writing the partition from that copy would set it back.
-async fn confirm_unchanged(cx: &Context, table: &Table) -> Result<()> {
-    match cx.catalog().table(&table.id).await? {
-        Some(current) if current.version == table.version => Ok(()),
-        _ => Err(Error::new(ErrorKind::Conflict, "glue:GetTable", &table.id, "the table has changed")),
-    }
 }
 
 async fn update_partitions(cx: &Context, id: &TableId, plan: &Plan, files: &[PlacedFile]) -> Vec<Result<()>> {

@@ -3,7 +3,8 @@
 use super::{
     commit::{Stopped, Target, commit},
     context::Context,
-    object::{Again, PlacedFile, Step, after_error, decide_all},
+    object::{Again, NO_ROWS, PlacedFile, Step, after_error, decide_all},
+    sample_stream::GONE,
     tasks::copies::{
         conversion::{self, Converted},
         reconcile::copy_earlier_files,
@@ -57,7 +58,7 @@ pub(super) async fn create_as_copies(
 async fn define(cx: &Context, subject: Subject<'_>, placed: &PlacedFile) -> Result<Result<Table, Step>> {
     let object = &placed.file.object;
     let Some(head) = cx.store().head(object.path()).await? else {
-        return Ok(Err(Step::Decided(object.ignored("the object is gone"))));
+        return Ok(Err(Step::Decided(object.ignored(GONE))));
     };
     let request =
         conversion::Request::new(object.path(), &placed.partition_ref, &object.route.source, subject);
@@ -65,7 +66,7 @@ async fn define(cx: &Context, subject: Subject<'_>, placed: &PlacedFile) -> Resu
         Converted::Copy(output) if output.table.is_some() => return Ok(Ok(output.table.unwrap_or_default())),
         Converted::Held(findings) => object.without_table(findings),
         Converted::OutOfTime(finding) => object.held(vec![finding]),
-        _ => object.ignored("the file has no rows, so it cannot define a table"),
+        _ => object.ignored(NO_ROWS),
     };
     Ok(Err(Step::Decided(verdict)))
 }

@@ -195,7 +195,7 @@ async fn try_copy_here(cx: &Context, id: &TableId, pending: &[Pending<'_>]) -> R
 async fn with_copies(cx: &Context, id: &TableId, may_switch: bool) -> Result<Result<Table, Finding>> {
     retry_lost_races(|| async {
         let table = existing_table(cx, id).await?;
-        if CopyStatus::of(&table).has_copies || !may_switch {
+        if copies::has_copies(&table) || !may_switch {
             return Ok(Ok(table));
         }
         Ok(begin::automatically(cx, &table, &table).await?.map_or(Ok(table), Err))

@@ -12,7 +12,8 @@ use super::{
     create_as_copies::create_as_copies,
     load::{TableSnapshot, read_partitions},
     object::{
-        Again, Decided, PlacedFile, RoutedObject, SampleAge, SampledFile, Step, after_error, decide_all,
+        Again, Decided, NO_ROWS, PlacedFile, RoutedObject, SampleAge, SampledFile, Step, after_error,
+        decide_all,
     },
     overwrite,
     probe::{self, Answer},
@@ -331,7 +332,7 @@ fn conclude(
                     object.registered(how_much_was_checked(&file, &notes), notes)
                 }
             },
-            (Ok(_), Decision::NoRows) => object.ignored("the file has no rows, so it cannot define a table"),
+            (Ok(_), Decision::NoRows) => object.ignored(NO_ROWS),
             (Ok(_), Decision::NeedsExistingFiles) => return Step::Again(file, Again::NeedsExistingFiles),
             (Ok(_), Decision::Split(format)) => {
                 let main = main_table

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     catalog::{Catalog, partition_pages},
-    copies::{CopyStatus, originals_in, root_of},
+    copies::{has_copies, originals_in, root_of},
     error::{Error, ErrorKind, Result},
     finding::Finding,
     hive::open_format,
@@ -64,7 +64,7 @@ impl TableSnapshot {
 /// empty has its copy deleted.
 pub(super) fn with_copied_table(snapshots: &Snapshots, decided: Decided) -> Decided {
     match snapshots.get(&decided.position) {
-        Some(snapshot) if decided.table.is_none() && CopyStatus::of(&snapshot.table).has_copies => {
+        Some(snapshot) if decided.table.is_none() && has_copies(&snapshot.table) => {
             let partition_ref =
                 snapshot.partition_refs.get(&decided.position).and_then(|it| it.as_ref().ok());
             decided.in_table(&snapshot.table, partition_ref)
@@ -269,4 +269,18 @@ fn distinct_values(objects: &[Arc<RoutedObject>], partition_refs: &PartitionRefs
 pub(super) async fn existing_table(cx: &Context, id: &TableId) -> Result<Table> {
     let missing = || Error::new(ErrorKind::NotFound, "glue:GetTable", id, "there is no such table");
     cx.catalog().table(id).await?.ok_or_else(missing)
+}
+
+/// `Conflict` unless the catalog still has this version of the table.
+pub(super) async fn confirm_unchanged(cx: &Context, table: &Table) -> Result<()> {
+    match cx.catalog().table(&table.id).await? {
+        Some(current) if current.version == table.version => Ok(()),
+        _ => Err(Error::new(ErrorKind::Conflict, "glue:GetTable", &table.id, "the table has changed")),
+    }
+}
+
+/// How many partitions to scan at once. Each repeats its table's columns, so a wide table gets short pages.
+pub(super) fn partition_page_size(table: &Table) -> usize {
+    const COLUMNS_IN_A_PAGE: usize = 50_000;
+    (COLUMNS_IN_A_PAGE / table.descriptor.columns.len().max(1)).clamp(10, 1000)
 }

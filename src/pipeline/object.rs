@@ -13,6 +13,7 @@ use crate::{
     report::{Checked, Outcome, Verdict},
 };
 
+pub(super) const NO_ROWS: &str = "the file has no rows, so it cannot define a table";
 pub(super) const NOT_DATA: &str = "not a data file, and outside every table";
 
 /// An event with its position among the invocation's events.

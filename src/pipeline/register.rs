@@ -26,7 +26,7 @@ use super::{
     tasks::{empty_table, open_table},
 };
 use crate::{
-    copies::{CopyStatus, reads_copies},
+    copies::{has_copies, reads_copies},
     error::Result,
     format::ReadHint,
     hive::open_format,
@@ -71,7 +71,7 @@ pub(super) async fn register_group(cx: &Context, group: &Group) -> Vec<Decided> 
     let mut decided = Vec::with_capacity(group.objects.len());
     let switching: Snapshots = snapshots
         .iter()
-        .filter(|(_, it)| CopyStatus::of(&it.table).has_copies)
+        .filter(|(_, it)| has_copies(&it.table))
         .map(|(position, it)| (*position, it.clone()))
         .collect();
     let mut snapshots = Some(snapshots);

@@ -44,7 +44,7 @@ pub(super) async fn switch_to_copies(cx: &Context, id: &TableId) -> Result<()> {
     if is_resumable {
         return switch::resume(cx, &table, true).await;
     }
-    rebuild(cx, id, |table| Ok(with_type_overrides(cx, table))).await
+    rebuild(cx, id).await
 }
 
 fn is_up_to_date(cx: &Context, table: &Table) -> bool {
@@ -60,18 +60,16 @@ fn with_type_overrides(cx: &Context, table: &Table) -> Table {
         .map_or_else(|| table.clone(), |(table, _)| table)
 }
 
-/// Copies every file into a new generation, under the definition that `wanted` makes of the table.
-pub(super) async fn rebuild(
-    cx: &Context,
-    id: &TableId,
-    wanted: impl Fn(&Table) -> Result<Table>,
-) -> Result<()> {
+/// Copies every file into a new generation, under the table's columns and its source's `types`.
+async fn rebuild(cx: &Context, id: &TableId) -> Result<()> {
     if let Some(obstacle) = begin::measure(cx, &existing_table(cx, id).await?, None).await?.obstacle {
         return Err(refused(id, &obstacle));
     }
     retry_lost_races(|| async {
         let table = existing_table(cx, id).await?;
-        begin::mark(cx, &table, &wanted(&table)?).await?.map_or(Ok(()), |refusal| Err(refused(id, &refusal)))
+        begin::mark(cx, &table, &with_type_overrides(cx, &table))
+            .await?
+            .map_or(Ok(()), |refusal| Err(refused(id, &refusal)))
     })
     .await?;
     switch::resume(cx, &existing_table(cx, id).await?, true).await

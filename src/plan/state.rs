@@ -10,7 +10,7 @@ use crate::{
     schema::{Field, Type},
 };
 
-const VERSION_KEY: &str = "registrar.version";
+pub const VERSION_KEY: &str = "registrar.version";
 const VERSION: &str = "2";
 pub const RECORD_KEY: &str = "registrar.record";
 /// On a table whose partitions are being brought in step: when that began, in milliseconds since the epoch.
@@ -22,7 +22,7 @@ pub const EMPTY_SINCE_KEY: &str = "registrar.empty_since";
 /// On a table whose last file is gone: since when, in milliseconds since the epoch.
 pub const DEPRECATED_SINCE_KEY: &str = "registrar.deprecated_since";
 /// On a Parquet partition: the paths of the columns that its files store with the null type.
-const NULL_TYPED_KEY: &str = "registrar.null_typed";
+pub const NULL_TYPED_KEY: &str = "registrar.null_typed";
 /// How many null-typed columns are stored with the name of a file that has them.
 const MAX_NULL_TYPED_EXAMPLES: usize = 20;
 

@@ -11,7 +11,10 @@ use crate::{
     error::{ErrorKind, Result},
     message::{Cascade, FollowUp},
     model::{Partition, Table, TableId},
-    pipeline::{context::Context, race::retry_lost_races, scheduler::Wait},
+    pipeline::{
+        context::Context, load::partition_page_size, race::retry_lost_races, scheduler::Wait,
+        tasks::copies::if_stray,
+    },
     plan::{
         PartitionSync,
         state::{PENDING_KEY, pending_mark},
@@ -23,7 +26,6 @@ use crate::{
 const MAX_HOPS: u32 = 2000;
 /// The invocation that made the change has verdicts to return, so it leaves further pages to the queue.
 const FIRST_PAGES: usize = 2;
-const COLUMNS_IN_A_PAGE: usize = 50_000;
 
 pub enum Swept {
     Finished,
@@ -124,7 +126,7 @@ pub async fn sweep(
         Result::Ok(table.filter(|table| mark.is_none() || pending_mark(table) == mark))
     };
     let Some(table) = current_table().await? else { return Ok(Swept::Superseded) };
-    let limit = (COLUMNS_IN_A_PAGE / table.descriptor.columns.len().max(1)).clamp(10, 1000);
+    let limit = partition_page_size(&table);
     let mut may_restart = cursor.is_some();
     for _ in 0..pages {
         let page = match cx.catalog().scan_partitions(id, limit, cursor.take()).await {
@@ -156,8 +158,7 @@ pub async fn sweep(
 /// Whether the partition reads originals while its table reads copies, or the other way round. It is in another
 /// format than the table, and the switch will repoint it.
 fn is_left_behind(cx: &Context, table: &Table, partition: &Partition) -> bool {
-    let is_copy = partition.descriptor.folder().is_some_and(|folder| cx.config.is_copy(&folder));
-    (is_copy || copies::reads_copies(table)) && copies::repointed(table, partition).is_some()
+    if_stray(cx, table, partition).is_some()
 }
 
 /// Writes partitions that match `table`, and writes them again if the table changed meanwhile.

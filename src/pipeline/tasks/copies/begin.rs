@@ -10,10 +10,10 @@ use crate::{
     catalog::partition_pages,
     config::{ConflictRule, CopyLimit},
     copies::{self, Generation, SwitchMark},
-    error::{Error, ErrorKind, Result},
+    error::{ErrorKind, Result},
     finding::{Code, Finding},
     model::{S3Path, Table},
-    pipeline::{context::Context, table_index::is_split},
+    pipeline::{context::Context, load::confirm_unchanged, table_index::is_split},
     report::{CopyDriftKind, SwitchPlan},
     store::{Precondition, StorageClass},
 };
@@ -26,9 +26,7 @@ pub async fn automatically(cx: &Context, table: &Table, wanted: &Table) -> Resul
     if let Some(finding) = refusals.recent() {
         return Ok(Some(finding));
     }
-    if cx.catalog().table(&table.id).await?.is_none_or(|current| current.version != table.version) {
-        return Err(Error::new(ErrorKind::Conflict, "glue:GetTable", &table.id, "the table has changed"));
-    }
+    confirm_unchanged(cx, table).await?;
     let plan = measure(cx, table, Some(cx.config.auto_copy_limit)).await?;
     if !cx.config.auto_copy_limit.allows(plan.bytes, plan.files) {
         let finding = refused(table, "it is larger than `auto_copy_limit`");

@@ -10,7 +10,10 @@ use crate::{
     error::{Error, ErrorKind, Result},
     model::{StorageDescriptor, Table},
     pipeline::context::Context,
-    plan::{self, state::PENDING_KEY},
+    plan::{
+        self,
+        state::{PENDING_KEY, RECORD_KEY, VERSION_KEY},
+    },
     report::Change,
 };
 
@@ -46,8 +49,7 @@ fn with_definition(table: &Table, staged: &Table) -> Table {
     let (location, fetched) = (table.descriptor.location.clone(), table.descriptor.fetched.clone());
     next.descriptor = StorageDescriptor { columns, location, fetched, ..staged.descriptor.clone() };
     // What the planner keeps in the parameters describes the columns, so it goes with them.
-    let describes_columns =
-        |key: &str| ["registrar.version", "registrar.record", "avro.schema.literal"].contains(&key);
+    let describes_columns = |key: &str| [VERSION_KEY, RECORD_KEY, "avro.schema.literal"].contains(&key);
     let described = staged.parameters.iter().filter(|(key, _)| describes_columns(key));
     next.parameters.extend(described.map(|(key, value)| (key.clone(), value.clone())));
     // Every partition is about to be rewritten, so a cascade has nothing left to do.

@@ -18,4 +18,4 @@ pub mod reconcile;
 
 pub mod switch;
 
-pub use partitions::{repoint_all, repoint_strays};
+pub use partitions::{if_stray, repoint_all, repoint_strays};

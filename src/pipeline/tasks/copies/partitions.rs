@@ -8,13 +8,10 @@ use crate::{
     error::{ErrorKind, Result},
     layout::PartitionRef,
     model::{Fetched, Partition, StorageDescriptor, Table},
-    pipeline::context::Context,
+    pipeline::{context::Context, load::partition_page_size},
     plan::{PartitionValues, state::EMPTY_SINCE_KEY},
     report::Change,
 };
-
-/// As many columns as one page of partitions may hold.
-const COLUMNS_IN_A_PAGE: usize = 50_000;
 
 /// Makes these partitions, which have copies, readable.
 pub async fn register<'a>(
@@ -54,7 +51,7 @@ pub async fn register<'a>(
 
 /// Repoints one page of partitions, and returns the cursor of the next.
 pub async fn repoint_page(cx: &Context, table: &Table, cursor: Option<String>) -> Result<Option<String>> {
-    let limit = (COLUMNS_IN_A_PAGE / table.descriptor.columns.len().max(1)).clamp(10, 1000);
+    let limit = partition_page_size(table);
     let page = match cx.catalog().scan_partitions(&table.id, limit, cursor.clone()).await {
         // A cursor can expire while its message waits.
         Err(error) if error.kind == ErrorKind::Invalid && cursor.is_some() => {
@@ -80,15 +77,8 @@ pub async fn repoint_strays(
     table: &Table,
     partitions: impl IntoIterator<Item = &Partition>,
 ) -> Result<bool> {
-    let is_ours_to_move = |partition: &&Partition| {
-        copies::reads_copies(table)
-            || partition.descriptor.folder().is_some_and(|folder| cx.config.is_copy(&folder))
-    };
-    let repointed: Vec<_> = partitions
-        .into_iter()
-        .filter(is_ours_to_move)
-        .filter_map(|partition| copies::repointed(table, partition))
-        .collect();
+    let repointed: Vec<_> =
+        partitions.into_iter().filter_map(|partition| if_stray(cx, table, partition)).collect();
     if repointed.is_empty() {
         return Ok(false);
     }
@@ -99,4 +89,11 @@ pub async fn repoint_strays(
     }
     cx.writer.record([Change::PartitionsCascaded { table: table.id.clone(), count: repointed.len() }]);
     Ok(true)
+}
+
+/// The partition as it should be, if it reads originals or a generation which its table has left.
+pub fn if_stray(cx: &Context, table: &Table, partition: &Partition) -> Option<Partition> {
+    let is_ours_to_move = copies::reads_copies(table)
+        || partition.descriptor.folder().is_some_and(|folder| cx.config.is_copy(&folder));
+    if is_ours_to_move { copies::repointed(table, partition) } else { None }
 }

@@ -29,6 +29,8 @@ use crate::{
         load::read_partitions,
         object::{Announced, Decided},
         race::{lock, retry_lost_races},
+        route::EMPTY_OBJECT,
+        sample_stream::GONE,
         tasks::cascade,
     },
     plan::PartitionValues,
@@ -160,11 +162,7 @@ async fn attempt(
 }
 
 async fn copied_table(cx: &Context, id: &TableId) -> Result<Table> {
-    let table = cx
-        .catalog()
-        .table(id)
-        .await?
-        .filter(|table| copies::reads_copies(table) || copies::is_switching(table));
+    let table = cx.catalog().table(id).await?.filter(copies::has_copies);
     // Not a lost race: the event has to be routed again, which its next delivery does.
     table.ok_or_else(|| {
         Error::new(ErrorKind::Transient, "copy", id, "the table was dropped or switched back meanwhile")
@@ -195,8 +193,8 @@ async fn write_copy(
     let target = seen.target;
     let without_copy = match (member, &seen.head) {
         (None, _) => Reconciled::NoCopy("not a file of the table"),
-        (_, None) => Reconciled::NoCopy("the object is gone"),
-        (_, Some(head)) if head.size == 0 => Reconciled::NoCopy("the object is empty"),
+        (_, None) => Reconciled::NoCopy(GONE),
+        (_, Some(head)) if head.size == 0 => Reconciled::NoCopy(EMPTY_OBJECT),
         (Some(member), Some(head)) => {
             if let Some(found) = [&seen.copy, &seen.rejects]
                 .into_iter()
